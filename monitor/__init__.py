@@ -1,0 +1,1 @@
+"""The live service. It imports no training library."""

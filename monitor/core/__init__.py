@@ -1,0 +1,1 @@
+"""Readings in, scores and alarm events out: no I/O, no clock, no threads."""

@@ -1,0 +1,36 @@
+"""What a model knows about its signals."""
+
+from msgspec import Struct
+
+SECOND = 1_000_000  # Times are whole microseconds since 1970, so files and messages agree exactly.
+
+
+class Signal(Struct, frozen=True, kw_only=True):
+    """One measured quantity. Durations are seconds; None switches a check off."""
+
+    name: str
+    unit: str = ""
+    categories: tuple[str, ...] = ()  # A category's value is its position here.
+    valid_min: float | None = None
+    valid_max: float | None = None
+    max_age: float = 0.0
+    frozen_after: float | None = None
+
+
+class Running(Struct, frozen=True, kw_only=True):
+    """The asset runs while one signal is above and below these values."""
+
+    signal: str
+    above: float | None = None
+    below: float | None = None
+    hold_off: float = 0.0
+
+
+class Schema(Struct, frozen=True, kw_only=True):
+    signals: tuple[Signal, ...]
+    period: float | None = None  # Seconds between records; None for independent rows.
+    running: Running | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [signal.name for signal in self.signals]

@@ -1,0 +1,1 @@
+"""Everything that happens before or beside serving: reading history, training, reports."""

@@ -1,0 +1,3 @@
+from plantwatch.cli import main
+
+main()

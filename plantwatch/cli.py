@@ -1,0 +1,23 @@
+"""The command line."""
+
+import sys
+
+import typer
+
+from monitor.errors import PlantwatchError
+
+app = typer.Typer(
+    help="Train on a plant's history, watch its MQTT stream, alert through Prometheus.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except PlantwatchError as error:
+        print(f"plantwatch: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""One module per group of commands. Heavy imports wait until a command runs, so --help is quick."""
