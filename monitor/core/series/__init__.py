@@ -1,0 +1,5 @@
+"""Scoring records that follow one another in time."""
+
+from monitor.core.series.detector import SeriesDetector
+
+__all__ = ["SeriesDetector"]
