@@ -5,6 +5,7 @@ import sys
 import typer
 
 from monitor.errors import PlantwatchError
+from plantwatch.commands import simulate
 
 app = typer.Typer(
     help="Train on a plant's history, watch its MQTT stream, alert through Prometheus.",
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(simulate.simulate)
 
 
 def main() -> None:
