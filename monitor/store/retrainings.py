@@ -1,0 +1,50 @@
+"""The record of retraining decisions. Retraining writes it; the page and the metrics read it."""
+
+import sqlite3
+from typing import Any, Literal
+
+from msgspec import Struct, json
+
+Outcome = Literal["promoted", "refused", "too_little_evidence", "failed"]
+
+
+class Retraining(Struct, frozen=True, kw_only=True):
+    model: str
+    finished_at: float  # Unix seconds
+    next_due_at: float | None  # None after a run without a schedule
+    outcome: Outcome
+    version: int | None  # the version that was promoted
+    summary: str  # the decision and its grounds, in plain words
+    figures: dict[str, Any]
+
+
+_COLUMNS = ", ".join(Retraining.__struct_fields__)
+
+
+def record_retraining(connection: sqlite3.Connection, entry: Retraining) -> None:
+    row = {name: getattr(entry, name) for name in entry.__struct_fields__}
+    connection.execute(
+        f"INSERT INTO retrainings ({_COLUMNS}) VALUES ({', '.join(f':{name}' for name in row)})",
+        row | {"figures": json.encode(entry.figures).decode()},
+    )
+
+
+def list_retrainings(connection: sqlite3.Connection, model: str, limit: int = 10) -> list[Retraining]:
+    """One model's decisions, newest first."""
+    rows = connection.execute(
+        f"SELECT {_COLUMNS} FROM retrainings WHERE model = ? ORDER BY id DESC LIMIT ?", (model, limit)
+    )
+    return [_as_retraining(row) for row in rows]
+
+
+def latest_retrainings(connection: sqlite3.Connection) -> dict[str, Retraining]:
+    """The newest decision for each model that has one, by model name."""
+    rows = connection.execute(
+        f"SELECT {_COLUMNS} FROM retrainings WHERE id IN (SELECT max(id) FROM retrainings GROUP BY model)"
+    )
+    return {entry.model: entry for entry in map(_as_retraining, rows)}
+
+
+def _as_retraining(row: tuple) -> Retraining:
+    fields = dict(zip(Retraining.__struct_fields__, row, strict=True))
+    return Retraining(**fields | {"figures": json.decode(fields["figures"])})
