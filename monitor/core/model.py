@@ -1,6 +1,8 @@
 """A trained model as plain data."""
 
-from msgspec import Struct
+from zlib import crc32
+
+from msgspec import Struct, msgpack
 
 from monitor.core.alarm import AlarmPolicy
 from monitor.core.rows import RowDetector
@@ -14,3 +16,8 @@ class Model(Struct, frozen=True, kw_only=True):
     schema: Schema
     detector: RowDetector | SeriesDetector
     policy: AlarmPolicy
+
+    @property
+    def detector_key(self) -> int:
+        """Tells whether running state that was saved earlier belongs to this detector."""
+        return crc32(msgpack.encode(self.detector, enc_hook=lambda array: array.tobytes()))

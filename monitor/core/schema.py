@@ -1,5 +1,7 @@
 """What a model knows about its signals."""
 
+from zlib import crc32
+
 from msgspec import Struct
 
 SECOND = 1_000_000  # Times are whole microseconds since 1970, so files and messages agree exactly.
@@ -34,3 +36,8 @@ class Schema(Struct, frozen=True, kw_only=True):
     @property
     def names(self) -> list[str]:
         return [signal.name for signal in self.signals]
+
+    @property
+    def key(self) -> int:
+        """Equal for schemas whose values mean the same, column by column."""
+        return crc32(repr([(signal.name, signal.categories) for signal in self.signals]).encode())
