@@ -1,0 +1,61 @@
+"""From a record's columns to the standardised numbers that a scorer reads."""
+
+import numpy as np
+from msgspec import Struct
+from numba import njit
+
+VALUE, IS_CATEGORY, IS_MISSING, PRODUCT, RATIO, DIFFERENCE = range(6)
+FURTHEST = 1e6  # In scales from the centre. It keeps every later sum finite.
+
+
+class Inputs(Struct, frozen=True, kw_only=True):
+    """Each input is a term less its centre, over its scale. A term that has no value is at its centre."""
+
+    terms: np.ndarray  # int32, inputs × (operation, column, second column or category)
+    centre: np.ndarray
+    scale: np.ndarray
+    bend: float = 0.0  # Beyond this many scales an input grows like a logarithm; 0 leaves it straight.
+
+    def of(self, columns: np.ndarray) -> np.ndarray:
+        return _standardise(evaluate(self.terms, columns), self.centre, self.scale, self.bend)
+
+
+def evaluate(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Each term's value in each row. It is not finite where a cell is missing or a category unseen."""
+    if terms[:, 1].max() >= columns.shape[1]:
+        raise ValueError(f"the terms need more than {columns.shape[1]} columns")
+    return _evaluate(terms, np.ascontiguousarray(columns, np.float64))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _evaluate(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    out = np.empty((len(columns), len(terms)))
+    for row in range(len(columns)):
+        for term in range(len(terms)):
+            operation, value, other = terms[term, 0], columns[row, terms[term, 1]], terms[term, 2]
+            if operation == IS_CATEGORY:
+                value = float(value == other) if 0 <= value < np.inf else np.nan
+            elif operation == IS_MISSING:
+                value = 0.0 if np.isfinite(value) else 1.0
+            elif operation == PRODUCT:
+                value *= columns[row, other]
+            elif operation == RATIO:
+                value /= columns[row, other]
+            elif operation == DIFFERENCE:
+                value -= columns[row, other]
+            out[row, term] = value
+    return out
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _standardise(values: np.ndarray, centre: np.ndarray, scale: np.ndarray, bend: float) -> np.ndarray:
+    for row in range(len(values)):
+        for term in range(len(centre)):
+            value = values[row, term]
+            value = (value - centre[term]) / scale[term] if np.isfinite(value) else 0.0
+            size = min(abs(value), FURTHEST)
+            if 0 < bend < size:
+                size = bend * (1 + np.log(size / bend))
+            # Trees are grown on single precision, and must be served the same numbers.
+            values[row, term] = np.float32(size if value >= 0 else -size)
+    return values
