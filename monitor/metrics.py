@@ -1,0 +1,181 @@
+"""What Prometheus scrapes. A value that is not known now is left out, never exported as zero."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client.registry import Collector
+
+from monitor.core.batches import STATE_NAMES
+from monitor.status import AssetStatus, Status
+from monitor.store import journal
+from monitor.store.retrainings import Outcome, latest_retrainings
+
+CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+PREFIX = "plantwatch_"
+OUTCOMES = get_args(Outcome)
+VERDICTS = ("confirmed", "dismissed", "missed")
+
+# The text of each metric, by its name after the prefix. A name ending in _total is a counter.
+HELP = {
+    "ready": "1 once subscribed with every model loaded.",
+    "healthy": "0 while the service cannot do its work, as on a full disk.",
+    "broker_connected": "1 while connected to the broker.",
+    "settings_refused": "1 if the latest reload of the settings was refused.",
+    "broker_queues_lost_total": "Times the broker had forgotten this client and its queue.",
+    "messages_received_total": "Messages taken from the broker.",
+    "messages_rejected_total": "Messages that could not be used.",
+    "readings_dropped_total": "Readings left out of otherwise usable messages.",
+    "sequence_gaps_total": "Sparkplug messages that never came.",
+    "model_version": "The version in use.",
+    "model_refused": "1 if the version that the model's folder points to was refused.",
+    "model_threshold": "The score at which an alarm is raised.",
+    "model_period_seconds": "Time between records; absent for independent rows.",
+    "model_trained_timestamp_seconds": "When the version in use was trained.",
+    "recent_verdicts": "Alarms confirmed or dismissed, and faults reported missed, in the last 30 days.",
+    "precision_ratio": "The share of alarms judged in the last 30 days that were confirmed.",
+    "retraining_outcome": "1 for the outcome of the latest retraining, 0 for the others.",
+    "retraining_finished_timestamp_seconds": "When the latest retraining finished.",
+    "retraining_due_timestamp_seconds": "When the next scheduled retraining is due.",
+    "asset_info": "Always 1; names the asset's model.",
+    "state": "1 for the asset's state, 0 for the others.",
+    "score": "The latest score, higher is worse; absent while withdrawn.",
+    "alarm_active": "1 while the asset is in alarm, shelved or not.",
+    "alarm_shelved": "1 while the asset's alarms are shelved.",
+    "alarms_total": "Alarms raised.",
+    "last_alarm_age_seconds": "Time since the latest raise that was not shelved.",
+    "records_scored_total": "Records scored.",
+    "last_message_age_seconds": "Time since the asset's latest message arrived.",
+    "lag_seconds": "Time from the latest record's own timestamp to its scoring.",
+    "drifting_signals": "How many of the asset's signals are drifting.",
+}
+
+
+def render_metrics(status: Status, connection: sqlite3.Connection) -> bytes:
+    now = time.time()
+    registry = CollectorRegistry()
+    registry.register(_ServiceCollector(status, connection, now))
+    ProcessCollector(registry=registry)
+    shelves = journal.active_shelves(connection, now)
+    return generate_latest(registry) + "".join(_asset_text(status.assets, shelves, now)).encode()
+
+
+@dataclass(eq=False)
+class _ServiceCollector(Collector):
+    """Every metric that is not labelled by asset."""
+
+    status: Status
+    connection: sqlite3.Connection
+    now: float
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._intake()
+        yield from self._models()
+        yield from self._verdicts()
+        yield from self._retrainings()
+
+    def _intake(self) -> Iterator[Metric]:
+        status = self.status
+        for name, value in {
+            "ready": status.ready,
+            "healthy": not status.problem,
+            "broker_connected": status.connected,
+            "settings_refused": bool(status.settings_problem),
+            "broker_queues_lost_total": status.queues_lost,
+            "messages_received_total": status.received,
+            "sequence_gaps_total": status.sequence_gaps,
+        }.items():
+            yield _family(name, [], [(value,)])
+        yield _family("messages_rejected_total", ["reason"], list(status.rejected.items()))
+        yield _family("readings_dropped_total", ["reason"], list(status.dropped.items()))
+
+    def _models(self) -> Iterator[Metric]:
+        return _by_model(
+            {model.name: model for model in self.status.models},
+            model_version=lambda model: model.version,
+            model_refused=lambda model: bool(model.refused),
+            model_threshold=lambda model: model.threshold,
+            model_period_seconds=lambda model: model.schema.period,
+            model_trained_timestamp_seconds=lambda model: model.trained_at,
+        )
+
+    def _verdicts(self) -> Iterator[Metric]:
+        judged = journal.recent_precision(self.connection, self.now)
+        recent = {
+            model.name: judged.get(model.name, journal.Precision(0, 0, 0)) for model in self.status.models
+        }
+        counts = [(name, kind, getattr(own, kind)) for name, own in recent.items() for kind in VERDICTS]
+        yield _family("recent_verdicts", ["model", "verdict"], counts)
+        yield from _by_model(recent, precision_ratio=lambda own: own.share)
+
+    def _retrainings(self) -> Iterator[Metric]:
+        recorded = latest_retrainings(self.connection)
+        latest = {model.name: recorded[model.name] for model in self.status.models if model.name in recorded}
+        flags = [(name, kind, run.outcome == kind) for name, run in latest.items() for kind in OUTCOMES]
+        yield _family("retraining_outcome", ["model", "outcome"], flags)
+        yield from _by_model(
+            latest,
+            retraining_finished_timestamp_seconds=lambda run: run.finished_at,
+            retraining_due_timestamp_seconds=lambda run: run.next_due_at,
+        )
+
+
+def _by_model(subjects: Mapping[str, Any], **metrics: Callable[[Any], float | None]) -> Iterator[Metric]:
+    for name, read in metrics.items():
+        yield _family(name, ["model"], [(model, read(subject)) for model, subject in subjects.items()])
+
+
+def _family(name: str, labels: list[str], samples: list[Any]) -> Metric:
+    """Each sample is its label values, then its value or None."""
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    family = kind(PREFIX + name, HELP[name], labels=labels)
+    for *label_values, value in samples:
+        if value is not None:
+            family.add_metric(label_values, value)
+    return family
+
+
+def _asset_text(assets: tuple[AssetStatus, ...], shelves: Mapping[str, object], now: float) -> Iterator[str]:
+    """Write the assets' samples directly, since a collector takes too long over thousands of assets."""
+
+    def age(moment: float | None) -> float | None:
+        return None if moment is None else round(max(now - moment, 0.0), 3)
+
+    labelled = [(f"asset={_quoted(asset.name)}", asset) for asset in assets]
+    yield _header("asset_info")
+    for label, asset in labelled:
+        yield f"{PREFIX}asset_info{{{label},model={_quoted(asset.model)}}} 1\n"
+    yield _header("state")
+    for label, asset in labelled:
+        for state in STATE_NAMES:
+            yield f'{PREFIX}state{{{label},state="{state}"}} {int(asset.state == state)}\n'
+    metrics: dict[str, Callable[[AssetStatus], float | None]] = {
+        "score": lambda asset: asset.score,
+        "alarm_active": lambda asset: int(asset.alarm),
+        "alarm_shelved": lambda asset: int(asset.name in shelves),
+        "alarms_total": lambda asset: asset.alarms,
+        "last_alarm_age_seconds": lambda asset: age(asset.alarmed_at),
+        "records_scored_total": lambda asset: asset.records_scored,
+        "last_message_age_seconds": lambda asset: age(asset.heard_at),
+        "lag_seconds": lambda asset: asset.lag,
+        "drifting_signals": lambda asset: len(asset.drifting),
+    }
+    for name, read in metrics.items():
+        yield _header(name)
+        for label, asset in labelled:
+            if (value := read(asset)) is not None:
+                yield f"{PREFIX}{name}{{{label}}} {value}\n"
+
+
+def _header(name: str) -> str:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return f"# HELP {PREFIX}{name} {HELP[name]}\n# TYPE {PREFIX}{name} {kind}\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
