@@ -34,7 +34,7 @@ def _evaluate(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
         for term in range(len(terms)):
             operation, value, other = terms[term, 0], columns[row, terms[term, 1]], terms[term, 2]
             if operation == IS_CATEGORY:
-                value = float(value == other) if 0 <= value < np.inf else np.nan
+                value = 1.0 * (value == other) if 0 <= value < np.inf else np.nan
             elif operation == IS_MISSING:
                 value = 0.0 if np.isfinite(value) else 1.0
             elif operation == PRODUCT:
