@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 BLOCK = 50  # records
 FEWEST_BLOCKS = 6
-FEWEST_INDEPENDENT_BLOCKS = 3.0  # With fewer, history has not shown how far the channel wanders.
+PARTS = 50
+FEWEST_INDEPENDENT = 3.0  # With fewer parts, history has not shown how far the channel wanders.
 TOLERANCE = 3.0  # standard deviations of history's block means
 SMALLEST_SHIFT = 0.75  # standard deviations of single records; less is of no practical interest
 PARTNER_CORRELATION = 0.9
@@ -73,32 +74,33 @@ def baseline(schema: Schema, history: Scored) -> DriftBaseline:
     return DriftBaseline(block=BLOCK, centre=centre, tolerance=tolerance, partners=partners)
 
 
-def _block_means(values: np.ndarray) -> np.ndarray:
-    return values[: len(values) // BLOCK * BLOCK].reshape(-1, BLOCK).mean(axis=1)
+def _block_means(values: np.ndarray, block: int = BLOCK) -> np.ndarray:
+    return values[: len(values) // block * block].reshape(-1, block).mean(axis=1)
 
 
 def _calibrate(values: np.ndarray) -> tuple[float, float]:
-    """One channel's centre and tolerance. The fewer independent blocks history holds, the wider."""
+    """One channel's centre and tolerance. The more slowly it wanders for its history's length, the wider."""
     values = values[np.isfinite(values)]
     means = _block_means(values)
     if len(means) < FEWEST_BLOCKS:
         return 0.0, 0.0
     centre = float(means.mean())
-    independent = _independent_blocks(means - centre)
-    if independent < FEWEST_INDEPENDENT_BLOCKS:
+    independent = min(_independent_parts(values), len(means))
+    if independent < FEWEST_INDEPENDENT:
         return centre, 0.0
-    usual = TOLERANCE * means.std(ddof=1) * (1 + 4 / independent)
+    usual = TOLERANCE * means.std(ddof=1) * (1 + 4 / (independent - 2))
     rounding = 1e-6 * max(abs(centre), 1e-6)
     return centre, float(max(usual, SMALLEST_SHIFT * values.std(), rounding))
 
 
-def _independent_blocks(deviations: np.ndarray) -> float:
-    """How many unrelated blocks these are worth, from the correlation of neighbours."""
-    count = len(deviations)
-    correlation = deviations[1:] @ deviations[:-1] / (deviations @ deviations or 1.0)
-    correlation += (1 + 4 * correlation) / count  # A short sample understates it.
+def _independent_parts(values: np.ndarray) -> float:
+    """Cut history into parts, and tell from the correlation of neighbours how many unrelated ones it holds."""
+    parts = _block_means(values, len(values) // PARTS)
+    parts -= parts.mean()
+    correlation = parts[1:] @ parts[:-1] / (parts @ parts or 1.0)
+    correlation += (1 + 4 * correlation) / len(parts)  # A short sample understates it.
     correlation = min(max(correlation, 0.0), 1.0)
-    return float(count * (1 - correlation) / (1 + correlation))
+    return float(len(parts) * (1 - correlation) / (1 + correlation))
 
 
 def _partners(blocks: np.ndarray, watched: np.ndarray) -> tuple[tuple[int, int, int], ...]:
