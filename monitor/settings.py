@@ -68,10 +68,29 @@ class TrainSettings(Section, frozen=True, kw_only=True):
     running: RunningSettings | None = None
 
 
+class PathSettings(Section, frozen=True, kw_only=True):
+    """Where things are in a JSON payload. Each list that is set replaces the preset's."""
+
+    value: tuple[str, ...] = ()
+    time: tuple[str, ...] = ()
+    quality: tuple[str, ...] = ()
+    asset: tuple[str, ...] = ()
+    signal: tuple[str, ...] = ()
+
+
 class InputSettings(Section, frozen=True, kw_only=True):
-    """One topic pattern and the shape of its payloads."""
+    """One topic pattern and the shape of its payloads. Topics under `spBv1.0/` are Sparkplug B."""
 
     topic: str
+    preset: Literal["json", "kepware", "opcua", "telegraf", "thingsboard", "umh"] = "json"
+    paths: PathSettings = field(default_factory=PathSettings)
+    asset: str | None = None  # for a topic without {asset}
+    signal: str | None = None  # for a topic without {signal}
+    tag: str | None = None  # a pattern such as `{asset}.PV.{signal}`
+    rename: dict[str, str] = {}  # tag: signal
+    good: tuple[str, ...] = ()  # the quality values that mean good
+    timezone: str | None = None  # of times that name no zone
+    rebirth: bool = False  # whether a Sparkplug node may be asked to repeat its births
     replica: str | None = None
 
 
@@ -85,11 +104,27 @@ class ModelSettings(Section, frozen=True, kw_only=True):
 
 class BrokerSettings(Section, frozen=True, kw_only=True):
     url: str = "mqtt://127.0.0.1:1883"
+    protocol: Literal["auto", "5", "3.1.1"] = "auto"
+    client_id: str | None = None
+    username: str | None = None
+    password_env: str | None = None  # By default PLANTWATCH_MQTT_PASSWORD.
+    password_file: FilePath | None = None
+    ca_file: FilePath | None = None
+    cert_file: FilePath | None = None
+    key_file: FilePath | None = None
+    keepalive: Seconds = 30.0
+    session_expiry: Seconds = 30 * 86400.0  # How long the broker queues for us while we are away.
+
+
+class ReplicaSettings(Section, frozen=True, kw_only=True):
+    listen: str | None = None
+    state: FilePath | None = None
 
 
 class Settings(Section, frozen=True, kw_only=True):
     models: dict[str, ModelSettings]
     broker: BrokerSettings = field(default_factory=BrokerSettings)
+    replicas: dict[str, ReplicaSettings] = {}
     state: FilePath = "plantwatch-state"
     listen: str = "127.0.0.1:9464"
     token_file: FilePath | None = None
