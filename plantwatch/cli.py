@@ -5,7 +5,7 @@ import sys
 import typer
 
 from monitor.errors import PlantwatchError
-from plantwatch.commands import simulate
+from plantwatch.commands import alarms, simulate
 
 app = typer.Typer(
     help="Train on a plant's history, watch its MQTT stream, alert through Prometheus.",
@@ -15,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(simulate.simulate)
+app.add_typer(alarms.app, name="alarms")
 
 
 def main() -> None:

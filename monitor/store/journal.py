@@ -1,20 +1,22 @@
 """The alarm journal and the shelves. The page, the API and the command line all act through this file."""
 
 import sqlite3
-from typing import Literal
+from datetime import datetime, timedelta
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from monitor.core.schema import SECOND
 from monitor.errors import PlantwatchError
 from monitor.store.database import transaction
-from monitor.units import DAY, format_duration, format_time
+from monitor.units import DAY, EPOCH, format_duration, format_time, parse_duration
 
 Verdict = Literal["confirmed", "dismissed"]
 
 LONGEST_TEXT = 1000
 LONGEST_SHELF = 30 * DAY
 PRECISION_WINDOW = 30 * DAY
+CLOCK_SLACK = 300.0  # The operator's clock may be this far ahead of ours.
 LARGEST_ID = 2**63 - 1  # SQLite's limit
 
 
@@ -166,14 +168,14 @@ def judge(
 
 
 def report_missed(
-    connection: sqlite3.Connection, asset: str, start: int, end: int, note: str = "", *, now: float
+    connection: sqlite3.Connection, asset: str, since: str, until: str, note: str = "", *, now: float
 ) -> Alarm:
     """Record a fault that raised no alarm. Reporting the same span again updates the entry."""
+    start, end = _parse_moment("start", since), _parse_moment("end", until)
     if end < start:
-        raise PlantwatchError(f"the fault ends ({format_time(end)}) before it starts ({format_time(start)})")
-    # Form fields hold whole minutes, and clocks differ a little.
-    if end > (now + 300) * SECOND:
-        raise PlantwatchError(f"the fault's end, {format_time(end)}, is in the future; check the time zone")
+        raise PlantwatchError("the fault ends before it starts; check both times")
+    if end > (now + CLOCK_SLACK) * SECOND:
+        raise PlantwatchError(f"the fault's end, {until}, is in the future; check the time zone")
     with transaction(connection):
         asset_id = find_asset(connection, asset)
         same = connection.execute(
@@ -189,8 +191,12 @@ def report_missed(
         return find_alarm(connection, alarm_id)
 
 
-def shelve(connection: sqlite3.Connection, asset: str, seconds: float, reason: str, *, now: float) -> Shelf:
-    """Silence an asset's alarms for a while. They are still evaluated and recorded."""
+def shelve(connection: sqlite3.Connection, asset: str, duration: str, reason: str, *, now: float) -> Shelf:
+    """Silence an asset's alarms for a duration such as `8h`. They are still evaluated and recorded."""
+    try:
+        seconds = parse_duration(duration)
+    except ValueError as error:
+        raise PlantwatchError(str(error)) from None
     if not 0 < seconds <= LONGEST_SHELF:
         raise PlantwatchError(f"a shelf must last more than 0 s and at most {format_duration(LONGEST_SHELF)}")
     shelf = Shelf(now + seconds, _bounded("reason", reason))
@@ -236,6 +242,37 @@ def recent_precision(connection: sqlite3.Connection, now: float) -> dict[str, Pr
         (now - PRECISION_WINDOW,),
     )
     return {model: Precision(*counts) for model, *counts in rows}
+
+
+def describe(alarm: Alarm) -> dict[str, Any]:
+    """An entry as users see it, with every time in ISO 8601."""
+    shown = structs.asdict(alarm) | {
+        "start": format_time(alarm.start),
+        "end": None if alarm.end is None else format_time(alarm.end),
+        "acknowledged_at": format_clock(alarm.acknowledged_at),
+        "judged_at": format_clock(alarm.judged_at),
+    }
+    del shown["first_record"], shown["last_record"]
+    return shown
+
+
+def format_clock(seconds: float | None) -> str | None:
+    """A time on our clock, to the second."""
+    return None if seconds is None else format_time(int(seconds) * SECOND)
+
+
+def _parse_moment(field: str, text: str) -> int:
+    """Microseconds. A guessed time zone would teach retraining the wrong hours, so the text must give it."""
+    try:
+        moment = (datetime.fromisoformat(text.strip()) - EPOCH) // timedelta(microseconds=1)
+    except (ValueError, TypeError):
+        raise PlantwatchError(
+            f"{field}: {text[:40]!r} is not a time with its zone; "
+            "write it like 2026-03-01T14:30Z or 2026-03-01T16:30+02:00"
+        ) from None
+    if moment < 0:
+        raise PlantwatchError(f"{field}: {text!r} is before 1970; check the year")
+    return moment
 
 
 def _as_alarm(row: tuple) -> Alarm:

@@ -8,8 +8,7 @@ import re
 import secrets
 from pathlib import Path
 
-from flask import Flask, Response, abort, redirect, request
-from werkzeug import Response as AnyResponse
+from flask import Flask, Response, abort, request
 
 from monitor.errors import PlantwatchError
 from monitor.settings import Settings
@@ -18,7 +17,7 @@ log = logging.getLogger(__name__)
 
 TOKEN_VARIABLE = "PLANTWATCH_TOKEN"
 OPEN_PATHS = {"/healthz", "/readyz", "/metrics"}
-SIGN_IN_PATHS = {"/sign-in", "/static/base.css"}
+SIGN_IN_PATHS = {"/sign-in", "/static/sign-in.js", "/static/base.css"}
 SIGNED_IN_FOR = 90 * 86400
 LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 HEADERS = {
@@ -117,10 +116,10 @@ def _require_token(app: Flask, token: str) -> None:
         return page
 
     @app.post("/sign-in")
-    def sign_in() -> AnyResponse:
+    def sign_in() -> Response:
         if not _same(request.form.get("token", "").strip(), token):
-            return redirect("./#wrong-token", 303)
-        response = redirect("./", 303)
+            abort(401, "that is not the token")
+        response = Response(status=204)
         response.set_cookie(cookie_name, cookie_value, SIGNED_IN_FOR, httponly=True, samesite="Lax")
         return response
 

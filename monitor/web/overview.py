@@ -1,0 +1,116 @@
+"""The service, its models and its assets, as the API shows them."""
+
+import re
+import sqlite3
+from collections import Counter
+from functools import lru_cache
+from heapq import nsmallest
+from typing import Any
+
+from msgspec import structs
+
+from monitor.status import AssetStatus, ModelStatus, Status
+from monitor.store import journal
+from monitor.store.journal import Precision, Shelf, format_clock
+from monitor.store.retrainings import Retraining, latest_retrainings
+
+# Most urgent first. An asset is in the group of its state, and also in any other that applies.
+GROUPS = ("unacknowledged", "alarm", "bad_data", "drifting", "shelved", "warming_up", "stopped", "normal")
+_URGENCY = {group: rank for rank, group in enumerate(GROUPS)}
+
+
+def describe_status(status: Status, connection: sqlite3.Connection, now: float) -> dict[str, Any]:
+    precision, retrainings = journal.recent_precision(connection, now), latest_retrainings(connection)
+    rejection = status.latest_rejection
+    return vars(status) | {
+        "now": format_clock(now),
+        "assets": len(status.assets),
+        "latest_rejection": rejection and vars(rejection) | {"at": format_clock(rejection.at)},
+        "models": [
+            _describe_model(model, precision.get(model.name, Precision(0, 0, 0)), retrainings.get(model.name))
+            for model in status.models
+        ],
+    }
+
+
+def _describe_model(model: ModelStatus, verdicts: Precision, retraining: Retraining | None) -> dict[str, Any]:
+    return {
+        "name": model.name,
+        "version": model.version,
+        "trained_at": format_clock(model.trained_at),
+        "signals": len(model.schema.signals),
+        "period": model.schema.period,
+        "threshold": float(model.threshold),
+        "refused": model.refused,
+        "verdicts": structs.asdict(verdicts),
+        "precision": verdicts.share,
+        "retraining": _describe_retraining(retraining) if retraining else None,
+    }
+
+
+def _describe_retraining(entry: Retraining) -> dict[str, Any]:
+    times = {"finished_at": format_clock(entry.finished_at), "next_due_at": format_clock(entry.next_due_at)}
+    return structs.asdict(entry) | times
+
+
+class Fleet:
+    """Every asset's live status beside what operators have done about it."""
+
+    def __init__(self, status: Status, connection: sqlite3.Connection, now: float) -> None:
+        self._assets = status.assets
+        self._shelves = journal.active_shelves(connection, now)
+        self._unacknowledged = journal.unacknowledged_assets(connection)
+
+    def overview(self, *, search: str, group: str | None, limit: int) -> dict[str, Any]:
+        """The most urgent assets that match, and the size of every group."""
+        groups = list(map(self._groups, self._assets))
+        counts = Counter(name for names in groups for name in names)
+        search = search.casefold()
+        matches = [
+            (_URGENCY[names[0]], _natural(asset.name), asset.name, asset)
+            for asset, names in zip(self._assets, groups, strict=True)
+            if (group is None or group in names) and search in asset.name.casefold()
+        ]
+        return {
+            "counts": {"all": len(groups)} | {name: counts[name] for name in GROUPS},
+            "matching": len(matches),
+            "assets": [self._describe(asset) for *_, asset in nsmallest(limit, matches)],
+        }
+
+    def find(self, name: str) -> dict[str, Any] | None:
+        return next((self._describe(asset) for asset in self._assets if asset.name == name), None)
+
+    def _groups(self, asset: AssetStatus) -> list[str]:
+        """The first one sets the asset's place in the list."""
+        shelved = asset.name in self._shelves
+        groups = []
+        if asset.alarm and not shelved:
+            groups += ["unacknowledged", "alarm"] if asset.name in self._unacknowledged else ["alarm"]
+        if asset.state == "bad_data":
+            groups.append("bad_data")
+        if asset.drifting:
+            groups.append("drifting")
+        if shelved:
+            groups.append("shelved")
+        if asset.state not in ("alarm", "bad_data"):
+            groups.append(asset.state)
+        return groups
+
+    def _describe(self, asset: AssetStatus) -> dict[str, Any]:
+        shelf = self._shelves.get(asset.name)
+        return vars(asset) | {
+            "time": format_clock(asset.time),
+            "heard_at": format_clock(asset.heard_at),
+            "unacknowledged": asset.name in self._unacknowledged,
+            "shelf": describe_shelf(shelf) if shelf else None,
+        }
+
+
+def describe_shelf(shelf: Shelf) -> dict[str, Any]:
+    return {"ends_at": format_clock(shelf.ends_at), "reason": shelf.reason}
+
+
+@lru_cache(maxsize=100_000)
+def _natural(name: str) -> str:
+    """A sort key that puts line-2 before line-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold())

@@ -1,0 +1,71 @@
+"""One asset's stored records, as columns for plotting."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from monitor.core.batches import STATE_NAMES, Scored, concatenate
+from monitor.core.schema import SECOND, Schema
+from monitor.store.records import Stored
+
+SIGNALS_SHOWN = 6
+
+
+def describe_trend(chunks: Sequence[Stored], search: str, raised: int | None = None) -> dict[str, Any] | None:
+    """None without records. `raised` is the id of the record that raised the alarm being looked at.
+
+    Values that are missing or unusable become null in JSON.
+    """
+    wanted = [chunk for chunk in chunks if raised is None or raised in chunk.ids]
+    if not wanted:
+        return None
+    schema = wanted[-1].layout.schema
+    # Another model version may have had other signals; its columns cannot share these charts.
+    chunks = [chunk for chunk in chunks if _meaning(chunk.layout.schema) == _meaning(schema)]
+    records = concatenate([chunk.scored for chunk in chunks])
+    row = None if raised is None else [i for chunk in chunks for i in chunk.ids].index(raised)
+    reasons = records.reason[::-1] if row is None else records.reason[row:]
+    reason = next(filter(None, reasons), "")
+    matching = [i for i, name in enumerate(schema.names) if search.casefold() in name.casefold()]
+    return {
+        "period": schema.period,
+        "time": (records.time / SECOND).tolist(),
+        "score": records.score.tolist(),
+        "threshold": [chunk.layout.threshold for chunk in chunks for _ in chunk.ids],
+        "alarm": records.alarm.tolist(),
+        "state": [STATE_NAMES[state] for state in records.state],
+        "raised": row,
+        "signal_count": len(schema.signals),
+        "matching": len(matching),
+        "signals": [
+            {
+                "name": schema.signals[column].name,
+                "unit": schema.signals[column].unit,
+                "categories": schema.signals[column].categories,
+                "values": records.values[:, column].tolist(),
+                "low": records.low[:, column].tolist(),
+                "high": records.high[:, column].tolist(),
+            }
+            for column in _most_abnormal(schema, records, reason, matching)
+        ],
+    }
+
+
+def _meaning(schema: Schema) -> list[tuple]:
+    return [(signal.name, signal.categories) for signal in schema.signals]
+
+
+def _most_abnormal(schema: Schema, records: Scored, reason: str, columns: list[int]) -> list[int]:
+    """Those that the reason names, then those most often out of band in alarm; in schema order.
+
+    Only abnormal records count, so that the choice holds still while all is well.
+    """
+    outside = ((records.values < records.low) | (records.values > records.high))[records.alarm].sum(axis=0)
+    names = schema.names
+    ranked = sorted(columns, key=lambda i: (not _is_named(names[i], reason), -outside[i]))
+    return sorted(ranked[:SIGNALS_SHOWN])
+
+
+def _is_named(signal: str, reason: str) -> bool:
+    """True for flow_12, but not for flow_1, in "flow_12 is high"."""
+    return signal in reason and bool(re.search(rf"(?<!\w){re.escape(signal)}(?!\w)", reason))
