@@ -5,21 +5,15 @@ Channels are averaged over blocks of records and compared with history's blocks.
 then decides whether a stray channel is a lasting change. It only ever sees strays, which keeps it cheap.
 """
 
-import importlib.util
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-import river
 from msgspec import Struct
 from numba import njit
+from river.drift import PageHinkley
 
 from monitor.core.batches import Scored, State
 from monitor.core.schema import Schema
-
-if TYPE_CHECKING:
-    from river.drift import PageHinkley
 
 BLOCK = 50  # records
 FEWEST_BLOCKS = 6
@@ -31,20 +25,6 @@ PARTNER_CORRELATION = 0.9
 EVIDENCE = 4.0  # A block adds at most 1, so a short fault is not drift, however large.
 ANCHOR_BLOCKS = 10
 CALM_BLOCKS = 5  # in a row, to clear
-
-
-def _load_page_hinkley() -> "type[PageHinkley]":
-    """Run the one module we need. Importing `river.drift` brings in scipy.stats: 50 MB and half a second."""
-    path = Path(river.__file__).parent / "drift" / "page_hinkley.py"
-    spec = importlib.util.spec_from_file_location("river.drift.page_hinkley", path)
-    assert spec is not None
-    assert spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.PageHinkley
-
-
-_PageHinkley = _load_page_hinkley()
 
 
 class DriftBaseline(Struct, frozen=True, kw_only=True):
@@ -122,12 +102,12 @@ def _partners(blocks: np.ndarray, watched: np.ndarray) -> tuple[tuple[int, int, 
 class _Stray:
     """A channel that has lately been outside its tolerance."""
 
-    test: "PageHinkley | None"  # None once the drift is confirmed
+    test: PageHinkley | None  # None once the drift is confirmed
     calm: int = 0
 
     @classmethod
     def begin(cls) -> "_Stray":
-        test = _PageHinkley(min_instances=1, delta=0.0, threshold=EVIDENCE, alpha=1.0, mode="up")
+        test = PageHinkley(min_instances=1, delta=0.0, threshold=EVIDENCE, alpha=1.0, mode="up")
         for _ in range(ANCHOR_BLOCKS):  # The test compares with the mean it has seen: make that history's.
             test.update(0.0)
         return cls(test)
