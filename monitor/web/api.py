@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from monitor.errors import PlantwatchError
 from monitor.status import Status
 from monitor.store import journal, records
-from monitor.web.overview import GROUPS, Fleet, describe_shelf, describe_status
+from monitor.web.overview import GROUPS, AssetList, describe_shelf, describe_status
 from monitor.web.trend import describe_trend
 
 Limit = Annotated[int, Meta(ge=1, le=2000)]
@@ -35,6 +35,7 @@ class TrendQuery(Fields):
     search: str = ""
     alarm: Id | None = None
     limit: Limit = 240
+    signals: Annotated[int, Meta(ge=1, le=100)] = 6
 
 
 class AlarmsQuery(Fields):
@@ -82,9 +83,9 @@ def reading_routes(status: Callable[[], Status], database: Database) -> Blueprin
         query = _query(AssetsQuery)
         if query.group not in (None, *GROUPS):
             raise PlantwatchError(f"group: choose one of {', '.join(GROUPS)}")
-        fleet = Fleet(status(), database(), time.time())
-        overview = fleet.overview(search=query.search, group=query.group, limit=query.limit)
-        return as_json(overview | {"selected": fleet.find(query.selected) if query.selected else None})
+        listed = AssetList(status(), database(), time.time())
+        overview = listed.overview(search=query.search, group=query.group, limit=query.limit)
+        return as_json(overview | {"selected": listed.find(query.selected) if query.selected else None})
 
     @routes.get("/trend")
     def trend() -> Response:
@@ -95,7 +96,8 @@ def reading_routes(status: Callable[[], Status], database: Database) -> Blueprin
             chunks = records.recent_records(database(), asset, query.limit)
         else:
             chunks = records.records_around(database(), asset, raised, query.limit)
-        return as_json({"trend": describe_trend(chunks, query.search, raised)})
+        shown = describe_trend(chunks, search=query.search, signals=query.signals, raised=raised)
+        return as_json({"trend": shown})
 
     @routes.get("/alarms")
     def alarms() -> Response:

@@ -53,7 +53,7 @@ def _describe_retraining(entry: Retraining) -> dict[str, Any]:
     return structs.asdict(entry) | times
 
 
-class Fleet:
+class AssetList:
     """Every asset's live status beside what operators have done about it."""
 
     def __init__(self, status: Status, connection: sqlite3.Connection, now: float) -> None:

@@ -8,10 +8,10 @@ from monitor.core.batches import STATE_NAMES, Scored, concatenate
 from monitor.core.schema import SECOND, Schema
 from monitor.store.records import Stored
 
-SIGNALS_SHOWN = 6
 
-
-def describe_trend(chunks: Sequence[Stored], search: str, raised: int | None = None) -> dict[str, Any] | None:
+def describe_trend(
+    chunks: Sequence[Stored], *, search: str, signals: int, raised: int | None
+) -> dict[str, Any] | None:
     """None without records. `raised` is the id of the record that raised the alarm being looked at.
 
     Values that are missing or unusable become null in JSON.
@@ -23,12 +23,14 @@ def describe_trend(chunks: Sequence[Stored], search: str, raised: int | None = N
     # Another model version may have had other signals; its columns cannot share these charts.
     chunks = [chunk for chunk in chunks if _meaning(chunk.layout.schema) == _meaning(schema)]
     records = concatenate([chunk.scored for chunk in chunks])
-    row = None if raised is None else [i for chunk in chunks for i in chunk.ids].index(raised)
+    ids = [record for chunk in chunks for record in chunk.ids.tolist()]
+    row = None if raised is None else ids.index(raised)
     reasons = records.reason[::-1] if row is None else records.reason[row:]
     reason = next(filter(None, reasons), "")
     matching = [i for i, name in enumerate(schema.names) if search.casefold() in name.casefold()]
     return {
         "period": schema.period,
+        "record": ids,
         "time": (records.time / SECOND).tolist(),
         "score": records.score.tolist(),
         "threshold": [chunk.layout.threshold for chunk in chunks for _ in chunk.ids],
@@ -46,7 +48,7 @@ def describe_trend(chunks: Sequence[Stored], search: str, raised: int | None = N
                 "low": records.low[:, column].tolist(),
                 "high": records.high[:, column].tolist(),
             }
-            for column in _most_abnormal(schema, records, reason, matching)
+            for column in sorted(_by_abnormality(schema, records, reason, matching)[:signals])
         ],
     }
 
@@ -55,15 +57,14 @@ def _meaning(schema: Schema) -> list[tuple]:
     return [(signal.name, signal.categories) for signal in schema.signals]
 
 
-def _most_abnormal(schema: Schema, records: Scored, reason: str, columns: list[int]) -> list[int]:
-    """Those that the reason names, then those most often out of band in alarm; in schema order.
+def _by_abnormality(schema: Schema, records: Scored, reason: str, columns: list[int]) -> list[int]:
+    """Those that the reason names, then those most often out of band in alarm.
 
     Only abnormal records count, so that the choice holds still while all is well.
     """
     outside = ((records.values < records.low) | (records.values > records.high))[records.alarm].sum(axis=0)
     names = schema.names
-    ranked = sorted(columns, key=lambda i: (not _is_named(names[i], reason), -outside[i]))
-    return sorted(ranked[:SIGNALS_SHOWN])
+    return sorted(columns, key=lambda i: (not _is_named(names[i], reason), -outside[i]))
 
 
 def _is_named(signal: str, reason: str) -> bool:

@@ -1,7 +1,7 @@
 // The counts and the list of assets, most urgent first.
 
-import { byId, field, fill, mark, showList } from "./dom.js";
-import { count, joined, some } from "./format.js";
+import { byId, field, fill, mark, setText, showList } from "./dom.js";
+import { count, counted, joined, some } from "./format.js";
 import { LABELS, TONES, condition } from "./states.js";
 import { changed, linkTo, selection } from "./view.js";
 
@@ -19,6 +19,7 @@ export function showAssets({ counts, matching, assets }) {
   showList(byId("asset-list"), "asset-template", assets, (asset) => asset.name, showAsset);
   fill(byId("assets"), { count: coverage(counts.all, matching, assets.length) });
   byId("more-assets").hidden = matching === assets.length || limit >= MOST;
+  setText(byId("announcement"), counts.unacknowledged ? counted(counts.unacknowledged, "new alarm") : "");
   document.title = counts.alarm ? `▲ ${count(counts.alarm)} in alarm · plantwatch` : "plantwatch";
 }
 

@@ -49,7 +49,7 @@ function load() {
 
 /** A link may name an asset or alarm that does not exist. */
 function unlessUnknown(error) {
-  if (error.status === 404) return {};
+  if (error.status === 400 || error.status === 404) return {};
   throw error;
 }
 
@@ -88,8 +88,8 @@ function jumpTo(id) {
 for (const button of document.querySelectorAll("[data-jump]")) button.onclick = () => jumpTo(button.dataset.jump);
 document.addEventListener("viewchange", () => schedule(TYPING_PAUSE_MS));
 document.addEventListener("visibilitychange", changed);
-addEventListener("hashchange", () => {
-  jumpTo("asset");
-  schedule(0);
+document.addEventListener("click", (event) => {
+  if (event.target.closest("a[href^='#']")) jumpTo("asset");
 });
+addEventListener("hashchange", () => schedule(0));
 schedule(0);

@@ -18,9 +18,9 @@ export function showService(status) {
     broker: status.ready ? "Connected and subscribed" : status.connected ? "Not subscribed" : "Not connected",
     messages: joined(
       `${count(status.received)} received since the start`,
-      `rejected: ${tally(status.rejected)}`,
       status.sequence_gaps && `${count(status.sequence_gaps)} never arrived`,
     ),
+    rejected: tally(status.rejected),
     dropped: tally(status.dropped),
     rejection: rejection ? `${moment(rejection.at)} on ${rejection.topic}\n${rejection.cause}` : "none",
   });
@@ -31,7 +31,7 @@ export function showService(status) {
 
 function tally(counts) {
   const parts = Object.entries(counts).filter(([, number]) => number);
-  return parts.map(([reason, number]) => `${count(number)} ${words(reason)}`).join(", ") || "none";
+  return parts.map(([reason, number]) => `${words(reason)}: ${count(number)}`).join(" · ") || "none";
 }
 
 function notices(status) {

@@ -7,14 +7,17 @@ import { WIDTH, spans, timeAxis, upright } from "./paths.js";
 import { LABELS } from "./states.js";
 import { changed, linkTo, selection } from "./view.js";
 
+const FEWEST_SIGNALS = 6;
+const MOST_SIGNALS = 96;
 const panel = byId("asset");
 const area = byId("trend");
 let shown = null;
-let cursorTime = null; // Without a cursor the read-outs show the latest record.
+let signalLimit = FEWEST_SIGNALS;
+let cursorRecord = null; // Without a cursor the read-outs show the latest record.
 
 export function trendQuery() {
-  const search = byId("signal-search");
-  return { ...selection(), search: !search.hidden && search.value.trim(), limit: byId("trend-length").value };
+  const search = byId("signal-search").value.trim();
+  return { ...selection(), search, signals: signalLimit, limit: byId("trend-length").value };
 }
 
 export function showTrend(trend) {
@@ -22,6 +25,7 @@ export function showTrend(trend) {
   byId("go-live").hidden = !alarm;
   byId("go-live").href = linkTo(asset);
   area.hidden = !trend;
+  byId("more-signals").hidden = !trend || trend.signals.length === trend.matching || signalLimit >= MOST_SIGNALS;
   if (!trend) {
     fill(panel, { moment: alarm ? `The records of alarm ${alarm} are not stored.` : "No recent records.", coverage: "" });
     return;
@@ -34,8 +38,7 @@ export function showTrend(trend) {
   const shared = { "alarm-span": alarms.area, "alarm-mark": alarms.top, "blind-mark": blind.bottom };
   showList(byId("charts"), "chart-template", charts, (chart) => chart.key, (figure, chart) => draw(figure, chart, shared));
 
-  const search = byId("signal-search");
-  search.hidden = trend.signals.length === trend.signal_count && !search.value && search !== document.activeElement;
+  byId("signal-search").hidden = trend.signal_count <= FEWEST_SIGNALS && !byId("signal-search").value;
   fill(panel, { from: moment(1000 * trend.time[0]), to: moment(1000 * trend.time.at(-1)), coverage: coverage(trend) });
   showCursor();
 }
@@ -43,7 +46,7 @@ export function showTrend(trend) {
 function coverage({ signals, matching }) {
   if (!matching) return "No signal matches.";
   if (matching === signals.length) return "";
-  return `${signals.length} of ${count(matching)} signals. Those behind an alarm are chosen first.`;
+  return `${signals.length} of ${count(matching)} signals, chosen by their part in alarms`;
 }
 
 function draw(figure, chart, shared) {
@@ -55,7 +58,7 @@ function draw(figure, chart, shared) {
 }
 
 function cursorRow() {
-  return shown.trend.time.indexOf(cursorTime);
+  return shown.trend.record.indexOf(cursorRecord);
 }
 
 function showCursor() {
@@ -75,7 +78,7 @@ function showCursor() {
 }
 
 function moveCursor(row) {
-  cursorTime = shown.trend.time[row] ?? null;
+  cursorRecord = shown.trend.record[row] ?? null;
   showCursor();
 }
 
@@ -99,3 +102,7 @@ area.onkeydown = (event) => {
 };
 byId("signal-search").oninput = changed;
 byId("trend-length").onchange = changed;
+byId("more-signals").onclick = () => {
+  signalLimit *= 2;
+  changed();
+};
