@@ -97,6 +97,8 @@ class InputSettings(Section, frozen=True, kw_only=True):
 class ModelSettings(Section, frozen=True, kw_only=True):
     path: FilePath
     inputs: tuple[InputSettings, ...] = ()
+    assets: tuple[str, ...] = ()  # expected from the start, so that one that never reports is noticed
+    retired: tuple[str, ...] = ()  # no longer shown or exported; their messages are rejected
     wait: Seconds = 5.0  # How long a joined record waits for late readings.
     history: tuple[FilePath, ...] = ()
     training: TrainSettings | None = None

@@ -104,7 +104,9 @@ def _password(broker: BrokerSettings, address: Address) -> str | None:
         try:
             return Path(broker.password_file).read_text("utf-8-sig").rstrip("\r\n")
         except (OSError, ValueError):
-            raise PlantwatchError(f"broker.password_file: cannot read {broker.password_file} as text") from None
+            raise PlantwatchError(
+                f"broker.password_file: cannot read {broker.password_file} as text"
+            ) from None
     if broker.password_env:
         if broker.password_env not in os.environ:
             # Not quoted, in case the password itself was written here.

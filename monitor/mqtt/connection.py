@@ -29,7 +29,11 @@ class Connection:
     """Driven by one loop. Only connection attempts run on a thread, so that no call outlasts its timeout."""
 
     def __init__(
-        self, broker: BrokerSettings, client_id: str, filters: Iterable[str], stale_filters: Iterable[str] = ()
+        self,
+        broker: BrokerSettings,
+        client_id: str,
+        filters: Iterable[str],
+        stale_filters: Iterable[str] = (),
     ) -> None:
         make_client(broker, client_id)  # Mistakes in the settings surface now.
         self.address = parse_url(broker.url)
@@ -185,7 +189,9 @@ class Connection:
         for stale in sorted(self._stale):
             self._requests[link.client.unsubscribe(stale)[1]] = stale
 
-    def _on_subscribe(self, client: Client, _: Any, packet_id: int, reasons: list[ReasonCode], __: Any) -> None:
+    def _on_subscribe(
+        self, client: Client, _: Any, packet_id: int, reasons: list[ReasonCode], __: Any
+    ) -> None:
         if (name := self._requests.pop(packet_id, None)) not in self._filters or not name:
             return
         if not reasons or reasons[0].is_failure:

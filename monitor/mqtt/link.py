@@ -156,7 +156,9 @@ class Link:
         except OSError as error:
             raise Unanswered(f"no MQTT answer ({error}); check the port, and whether it needs TLS") from None
 
-    def _on_connect(self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, offer: Any) -> None:
+    def _on_connect(
+        self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, offer: Any
+    ) -> None:
         if reason.is_failure:
             self._failure = Refused(reason)
         self.session_present = flags.session_present

@@ -1,0 +1,54 @@
+"""The parts of Sparkplug B's protobuf messages that carry readings. Other fields are skipped unread."""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+_Field = descriptor_pb2.FieldDescriptorProto
+# Texts are declared as bytes, so that one that is not UTF-8 cannot spoil its message.
+_MESSAGES = {
+    "Payload": {1: "uint64 timestamp", 2: "repeated Metric metrics", 3: "uint64 seq"},
+    "Metric": {
+        1: "bytes name",
+        2: "uint64 alias",
+        3: "uint64 timestamp",
+        4: "uint32 datatype",
+        5: "bool is_historical",
+        7: "bool is_null",
+        9: "PropertySet properties",
+        10: "oneof uint32 int_value",
+        11: "oneof uint64 long_value",
+        12: "oneof float float_value",
+        13: "oneof double double_value",
+        14: "oneof bool boolean_value",
+        15: "oneof bytes string_value",
+        18: "oneof Template template_value",
+    },
+    "Template": {2: "repeated Metric metrics", 5: "bool is_definition"},
+    "PropertySet": {1: "repeated bytes keys", 2: "repeated PropertyValue values"},
+    "PropertyValue": {1: "uint32 type", 2: "bool is_null", 3: "uint32 int_value", 4: "uint64 long_value"},
+}
+
+
+def _payload_class() -> Any:
+    file = descriptor_pb2.FileDescriptorProto(name="sparkplug.proto", syntax="proto2")
+    for name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=name)
+        for number, declaration in fields.items():
+            *marks, kind, field_name = declaration.split()
+            label = _Field.LABEL_REPEATED if "repeated" in marks else _Field.LABEL_OPTIONAL
+            field = message.field.add(name=field_name, number=number, label=label)
+            if kind in _MESSAGES:
+                field.type, field.type_name = _Field.TYPE_MESSAGE, kind
+            else:
+                field.type = getattr(_Field, f"TYPE_{kind.upper()}")
+            if "oneof" in marks:
+                field.oneof_index = 0
+        if any(field.HasField("oneof_index") for field in message.field):
+            message.oneof_decl.add(name="value")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+
+
+Payload = _payload_class()

@@ -1,0 +1,87 @@
+"""Timestamps as whole microseconds."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import repeat
+from operator import floordiv, itemgetter, sub
+from typing import Any
+
+import numpy as np
+
+from monitor.core.schema import SECOND
+from monitor.units import EPOCH
+
+NO_TIME = np.iinfo(np.int64).min
+BAD_TIME = NO_TIME + 1
+LATEST = 253_402_300_799 * SECOND  # the end of the year 9999
+_MICROSECOND = timedelta(microseconds=1)
+# An epoch's unit shows in its size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.
+_UNIT_STARTS = [10**11, 10**14, 10**17]
+_MICROSECONDS_IN = np.array([SECOND, 1000, 1, 1])
+
+
+def read_times(raws: list[Any], zone: tzinfo, now: int) -> np.ndarray:
+    """ISO 8601 texts and epochs in any unit. Columns of one kind, as nearly all are, are read at once."""
+    kinds = set(map(type, raws))
+    try:
+        if kinds == {int}:
+            return _epochs(np.array(raws, np.int64))
+        if kinds == {float}:
+            return _epochs(np.array(raws))
+        if kinds == {str} and set(map(itemgetter(4), raws)) == {"-"}:
+            return _iso_times(raws, zone, now)
+    except (ValueError, OverflowError, IndexError):
+        if len(raws) == 1:
+            return np.array([BAD_TIME])
+    if len(kinds) > 1:
+        times = np.empty(len(raws), np.int64)
+        for kind in kinds:
+            rows = [row for row, raw in enumerate(raws) if type(raw) is kind]
+            times[rows] = read_times([raws[row] for row in rows], zone, now)
+        return times
+    return np.array([_time(raw, zone, now) for raw in raws], np.int64)
+
+
+def _epochs(epochs: np.ndarray) -> np.ndarray:
+    valid = (epochs >= 0) & (epochs < 9e18)
+    epochs = np.where(valid, epochs, 0)
+    unit = np.searchsorted(_UNIT_STARTS, epochs, side="right")
+    scale, whole = _MICROSECONDS_IN[unit], epochs.astype(np.int64)
+    times = whole * scale
+    if epochs.dtype.kind == "f":
+        times += np.rint((epochs - whole) * scale).astype(np.int64)
+    return np.where(valid, np.where(unit == 3, times // 1000, times), BAD_TIME)
+
+
+def _iso_times(texts: list[str], zone: tzinfo, now: int) -> np.ndarray:
+    moments = list(map(datetime.fromisoformat, texts))
+    if not any(moment.tzinfo for moment in moments[:1]) and zone is UTC:
+        origin = EPOCH.replace(tzinfo=None)
+    else:
+        origin = EPOCH
+    try:
+        spans = map(floordiv, map(sub, moments, repeat(origin)), repeat(_MICROSECOND))
+        times = np.fromiter(spans, np.int64, len(moments))
+    except TypeError:
+        times = np.array([_moment(moment, zone, now) for moment in moments], np.int64)
+    return np.where(times < 0, BAD_TIME, times)
+
+
+def _moment(moment: datetime, zone: tzinfo, now: int) -> int:
+    if moment.tzinfo:
+        return (moment - EPOCH) // _MICROSECOND
+    # When the clocks go back an hour comes twice; a live message means the nearer one.
+    both = ((moment.replace(tzinfo=zone, fold=fold) - EPOCH) // _MICROSECOND for fold in (0, 1))
+    return min(both, key=lambda time: abs(time - now))
+
+
+def _time(raw: Any, zone: tzinfo, now: int) -> int:
+    if not isinstance(raw, str):
+        return int(read_times([raw], zone, now)[0]) if type(raw) is int else BAD_TIME
+    text = raw.strip().upper()
+    try:
+        if text.replace(".", "", 1).isdecimal():
+            return int(read_times([float(text) if "." in text else int(text)], zone, now)[0])
+        time = _moment(datetime.fromisoformat(text), zone, now)
+    except (ValueError, OverflowError):
+        return BAD_TIME
+    return time if time >= 0 else BAD_TIME
