@@ -1,15 +1,20 @@
 """How a column of alarms compares with the truth. `evaluate`, the report and retraining all ask here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from monitor.core.batches import STATE_NAMES, Scored
-from monitor.settings import TrainSettings
+from monitor.errors import PlantwatchError
+from monitor.models import Version
+from monitor.settings import ReadSettings, TrainSettings
 from monitor.units import format_duration
-from offline.history import FAULT, NORMAL, UNKNOWN, History
+from offline.history import FAULT, NORMAL, UNKNOWN, History, Layout, Source, read_history
 from offline.metrics import Confusion, confusion
+from offline.scoring import backtest
 from offline.series.outcome import Costs, Outcome, Truth
 
 ROW_MEASURES = ("accuracy", "precision", "recall", "false_alarm_rate", "f1", "g_mean")
@@ -56,6 +61,19 @@ class Referee:
         never, always = Confusion(0, 0, rows.faults, rows.normals), Confusion(rows.faults, rows.normals, 0, 0)
         costs = rows.cost(*self.costs), never.cost(*self.costs), always.cost(*self.costs)
         return Performance(alarm[self.labels == FAULT], rows.false_alarms, *costs, rows, None)
+
+
+def evaluate_files(version: Version, files: Sequence[Source], read: ReadSettings) -> dict[str, Any]:
+    """Read the files as the model's history was read, but for what `read` sets, and judge at its costs."""
+    settings = msgspec.convert(version.details["settings"], TrainSettings)
+    like = version.model.schema, msgspec.convert(version.details["layout"], Layout)
+    history = read_history(files, TrainSettings(read=read), like)
+    if history.labels is None and (settings.read.label or settings.read.events):
+        column = f"has no column {settings.read.label!r}" if settings.read.label else "has no labels"
+        raise PlantwatchError(
+            f"{files[0]}: it {column}; name the faults with --label or --events, or use `plantwatch score`"
+        )
+    return evaluate(history, backtest(version.model, history), settings)
 
 
 def evaluate(history: History, scored: Scored, settings: TrainSettings) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 It needs no labels, so it also tells a model that is quiet from one that is deaf.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def steppable(records: Records, trials: np.ndarray, model: Model) -> list[int]:
     return [at for at, signal in enumerate(model.schema.signals) if levels[at] > 2 and not signal.categories]
 
 
-def smallest_steps(model: Model, records: Records, trials: np.ndarray, signals: Sequence[int]) -> np.ndarray:
+def smallest_steps(model: Model, records: Records, trials: np.ndarray, signals: Iterable[int]) -> np.ndarray:
     """Per signal, the smallest step, up or down, that alarms within STEP_ROWS in most trials; else infinity."""
     count = len(trials)
     detector_memory = np.zeros((count, model.detector.memory_size))

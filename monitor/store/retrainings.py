@@ -29,6 +29,12 @@ def record_retraining(connection: sqlite3.Connection, entry: Retraining) -> None
     )
 
 
+def newest_promotion(connection: sqlite3.Connection, model: str) -> int:
+    """The highest version that retraining has promoted, or 0."""
+    query = "SELECT coalesce(max(version), 0) FROM retrainings WHERE model = ?"
+    return connection.execute(query, (model,)).fetchone()[0]
+
+
 def list_retrainings(connection: sqlite3.Connection, model: str, limit: int = 10) -> list[Retraining]:
     """One model's decisions, newest first."""
     rows = connection.execute(

@@ -1,0 +1,1 @@
+"""Learning from operators' verdicts, without ever making the monitor worse."""
