@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import plantwatch
+from offline import simulate
 from tests.support.programs import ROOT, Broker
 
 settings.register_profile(
@@ -24,3 +26,25 @@ def public_data():
     if not (folder / "skab").is_dir():
         pytest.skip("the public data sets are absent; PLANTWATCH_DATA names their folder")
     return folder
+
+
+def _trained(tmp_path_factory, name, frame, **options):
+    folder = tmp_path_factory.mktemp("models") / name
+    plantwatch.train(frame, folder, **options)
+    return folder
+
+
+# Shared by many tests: copy one before changing it.
+@pytest.fixture(scope="session")
+def acid_model(tmp_path_factory):
+    return _trained(tmp_path_factory, "acid", simulate.acid(period=1), label="fault")
+
+
+@pytest.fixture(scope="session")
+def label_free_model(tmp_path_factory):
+    return _trained(tmp_path_factory, "acid", simulate.acid(period=1, faults=[]), ignore=["fault"])
+
+
+@pytest.fixture(scope="session")
+def shift_model(tmp_path_factory):
+    return _trained(tmp_path_factory, "shifts", simulate.shifts(2000), label="incident")

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from monitor.core import alarm
 from monitor.core.batches import Readings, Records, Scored, State, take
@@ -35,13 +34,6 @@ class Gate:
         return Checked(*self._checks.apply(records), fate)
 
 
-class Waiting(Struct, frozen=True):
-    """The readings that are held back for late ones."""
-
-    signals: list[str]
-    columns: bytes  # int64 rows of asset, time, signal, the value's bits and place
-
-
 class Engine:
     def __init__(self, model: Model, wait: float = 0.0) -> None:
         self.model = model
@@ -51,6 +43,10 @@ class Engine:
             f"detector {model.detector_key}", model.detector.memory_size, 0.0
         )
         self._alarm = self.memory.declare("alarm", alarm.MEMORY_SIZE, 0)
+
+    def set_alarm(self, asset: int, active: bool) -> None:
+        """For an asset whose alarm was last evaluated by another engine."""
+        self.memory[self._alarm][asset, alarm.ACTIVE] = active
 
     def push(self, readings: Readings, now: int = 0) -> tuple[Scored, np.ndarray]:
         """Return the records that these readings complete, scored, and each reading's fate."""
@@ -68,22 +64,6 @@ class Engine:
             explained = model.detector.explain(model.schema, take(usable, alarming), take(found, alarming))
             reason[fit[alarming]] = explained
         return Scored(*records, low, high, score, active, state, change, reason), fate
-
-    def save_waiting(self) -> Waiting:
-        joiner = self.gate.joiner
-        asset, time, signal, value, _ = joiner.waiting
-        columns = np.array([asset, time, signal, value.view(np.int64), joiner.places], np.int64)
-        return Waiting(self.model.schema.names, columns.tobytes())
-
-    def restore_waiting(self, saved: Waiting, now: int) -> None:
-        """Signals are matched by name, so the readings may have waited under another version."""
-        asset, time, signal, bits, places = np.frombuffer(saved.columns, np.int64).reshape(5, -1)
-        position = {name: index for index, name in enumerate(self.model.schema.names)}
-        signal = np.array([position.get(name, -1) for name in saved.signals], np.int32)[signal]
-        known = (signal >= 0) & (self.model.schema.period is not None)
-        readings = Readings(asset.astype(np.int32), time, signal, bits.view(np.float64), np.zeros_like(known))
-        self.memory.make_room(readings.asset)
-        self.gate.joiner.resume(take(readings, known), places[known], now)
 
 
 def _spread(column: np.ndarray, rows: np.ndarray, length: int) -> np.ndarray:

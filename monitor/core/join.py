@@ -19,7 +19,7 @@ SLACK_PERIODS = 10  # how far out of order a backlog may be, beyond the wait
 
 
 class Joiner:
-    """A period closes when every signal has moved well past it, or when its readings have waited long enough."""
+    """A period closes once every signal is well past it, or its readings have waited long enough."""
 
     def __init__(self, schema: Schema, memory: Memory, wait: float) -> None:
         self._signals = len(schema.signals)

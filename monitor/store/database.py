@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from monitor.errors import PlantwatchError
@@ -26,6 +26,25 @@ def connect(state: Path, create: bool = False) -> sqlite3.Connection:
     except (OSError, sqlite3.Error) as error:
         raise PlantwatchError(f"{path}: cannot open the database ({error})") from error
     return connection
+
+
+@contextmanager
+def lock(state: Path) -> Iterator[None]:
+    """Keep a second service out. The operating system frees the lock when its holder dies."""
+    try:
+        state.mkdir(parents=True, exist_ok=True)
+        holder = sqlite3.connect(state / "lock", timeout=0, isolation_level=None)
+    except (OSError, sqlite3.Error) as error:
+        raise PlantwatchError(f"{state}: cannot keep state here ({error}); choose another folder") from error
+    with closing(holder):
+        try:
+            holder.execute("PRAGMA journal_mode = OFF")
+            holder.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            raise PlantwatchError(
+                f"{state}: another service is using this state folder; stop it or give this one its own"
+            ) from None
+        yield
 
 
 @contextmanager

@@ -97,8 +97,10 @@ def read_records(
 ) -> Iterator[Stored]:
     """Records with ids from `first` to `last`, oldest first, in chunks of one layout each."""
     query = f"""
-        SELECT {_COLUMNS} FROM records WHERE id BETWEEN :first AND :last AND (:asset IS NULL OR asset = :asset)
-        AND (:model IS NULL OR layout IN (SELECT id FROM layouts WHERE model = :model)) ORDER BY id LIMIT :rows
+        SELECT {_COLUMNS} FROM records
+        WHERE id BETWEEN :first AND :last AND (:asset IS NULL OR asset = :asset)
+            AND (:model IS NULL OR layout IN (SELECT id FROM layouts WHERE model = :model))
+        ORDER BY id LIMIT :rows
     """
     bounds = {"last": last, "model": model, "asset": asset, "rows": CHUNK_ROWS}
     # A query per chunk, so that a slow reader does not keep the write-ahead log from being reused.
@@ -114,6 +116,14 @@ def recent_records(connection: sqlite3.Connection, asset: int, limit: int) -> li
         ORDER BY id DESC LIMIT ?
     """
     return list(_unpack(connection, connection.execute(query, (RECENT_ROWS, asset, limit)).fetchall()[::-1]))
+
+
+def records_around(connection: sqlite3.Connection, asset: int, record: int, limit: int) -> list[Stored]:
+    """Like `recent_records`, but with about half of the records before the given one."""
+    query = f"SELECT {_COLUMNS} FROM records WHERE asset = ? AND id BETWEEN ? AND ? ORDER BY id {{}} LIMIT ?"
+    before = connection.execute(query.format("DESC"), (asset, record - RECENT_ROWS, record - 1, limit // 2))
+    after = connection.execute(query.format("ASC"), (asset, record, record + RECENT_ROWS, limit - limit // 2))
+    return list(_unpack(connection, before.fetchall()[::-1] + after.fetchall()))
 
 
 def _packing(signals: int) -> np.dtype:

@@ -21,7 +21,7 @@ def program(*names):
     for name in names:
         if found := shutil.which(name, path=search):
             return found
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
 
 
 def free_port():

@@ -1,0 +1,66 @@
+"""The Python interface: train, load, score."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pandas as pd
+
+from monitor import models
+from monitor.config import train_settings
+from monitor.settings import TrainSettings
+from offline.history import Layout, Source, read_history
+from offline.scoring import score_frame
+
+Data = pd.DataFrame | str | PathLike[str]
+
+
+class Model:
+    """One version of a model folder. Get one from `train` or `load`."""
+
+    def __init__(self, stored: models.Version) -> None:
+        self._model = stored.model
+        self._layout = msgspec.convert(stored.details["layout"], Layout)
+        self.version: int = stored.number
+        self.signals: list[str] = stored.model.schema.names
+        self.threshold: float = stored.model.policy.threshold
+        self.report: Path = stored.path / models.REPORT
+        self.reading: list[str] = stored.details["reading"]
+        self.summary: list[str] = stored.details["summary"]
+        self.findings: list[str] = stored.details["findings"]
+        self.estimate: dict[str, float] | None = stored.details["estimate"]
+
+    def score(self, data: Data | Sequence[Data]) -> pd.DataFrame:
+        """One row per record, with the columns time, asset, score, alarm, state and reason."""
+        return score_frame(self._model, self._layout, _sources(data))
+
+    def __repr__(self) -> str:
+        return f"<plantwatch model {self.report.parents[1]}, version {self.version}>"
+
+
+def train(data: Data | Sequence[Data], out: str | PathLike[str], **options: Any) -> Model:
+    """Train on DataFrames or files, and add the result to the model folder `out` as its current version.
+
+    The options are those of `plantwatch train`, such as `label="fault"` or `cost_miss=20`.
+    """
+    return train_with(_sources(data), Path(out), train_settings(options))
+
+
+def train_with(sources: Sequence[Source], out: Path, settings: TrainSettings) -> Model:
+    from offline.train import fit, store  # Scoring alone should not wait for scikit-learn to load.
+
+    history = read_history(sources, settings)
+    files = [source for source in sources if isinstance(source, Path)]
+    return load(out, store(fit(history, settings), history, settings, out, history_files=files))
+
+
+def load(folder: str | PathLike[str], version: int | None = None) -> Model:
+    """Open a model folder's current version, or the one named."""
+    return Model(models.load_version(Path(folder), version))
+
+
+def _sources(data: Data | Sequence[Data]) -> list[Source]:
+    listed = [data] if isinstance(data, pd.DataFrame | str | PathLike) else data
+    return [item if isinstance(item, pd.DataFrame) else Path(item) for item in listed]
