@@ -1,17 +1,50 @@
 """The one writer of CSV results. Text is written so that no spreadsheet runs it as a formula."""
 
-from collections.abc import Iterable, Sequence
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TextIO
 
 import numpy as np
 
 from monitor.core.batches import STATE_NAMES
 from monitor.core.schema import SECOND
+from monitor.errors import PlantwatchError
 
 COLUMNS = ("time", "asset", "score", "alarm", "state", "reason")
 NO_TIME = np.iinfo(np.int64).min  # Written as an empty cell. It is also NumPy's NaT.
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@contextmanager
+def open_output(path: Path | None) -> Iterator[TextIO]:
+    """A draft that reaches `path`, or standard output, only once it is complete."""
+    target = path.resolve() if path and (path.is_file() or not path.exists()) else None
+    try:
+        with TemporaryDirectory(prefix=".plantwatch-", dir=target and target.parent) as folder:
+            draft = Path(folder, "draft.csv")
+            with draft.open("w", encoding="utf-8", newline="") as out:
+                yield out
+            if target:
+                draft.replace(target)
+                return
+            # A pipe or a device is written to, never replaced.
+            with (
+                draft.open("rb") as done,
+                path.open("wb") if path else nullcontext(sys.stdout.buffer) as sink,
+            ):
+                shutil.copyfileobj(done, sink)
+                sink.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise PlantwatchError(
+            f"cannot write {path or 'the output'}: {error.strerror}; name another file with --out"
+        ) from None
 
 
 def text_cell(text: str) -> str:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from monitor.errors import PlantwatchError
-from plantwatch.commands import alarms, simulate
+from plantwatch.commands import alarms, replay, score, simulate
 
 app = typer.Typer(
     help="Train on a plant's history, watch its MQTT stream, alert through Prometheus.",
@@ -15,6 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(simulate.simulate)
+app.command()(score.score)
+app.command()(replay.replay)
 app.add_typer(alarms.app, name="alarms")
 
 
