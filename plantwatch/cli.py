@@ -5,7 +5,7 @@ import sys
 import typer
 
 from monitor.errors import PlantwatchError
-from plantwatch.commands import alarms, replay, score, simulate
+from plantwatch.commands import alarms, evaluate, models, replay, retrain, score, simulate
 
 app = typer.Typer(
     help="Train on a plant's history, watch its MQTT stream, alert through Prometheus.",
@@ -16,8 +16,11 @@ app = typer.Typer(
 )
 app.command()(simulate.simulate)
 app.command()(score.score)
+app.command()(evaluate.evaluate)
 app.command()(replay.replay)
 app.add_typer(alarms.app, name="alarms")
+app.command()(retrain.retrain)
+app.add_typer(models.app, name="models")
 
 
 def main() -> None:
