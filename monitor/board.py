@@ -21,12 +21,13 @@ _ENTRY = np.dtype(
         ("time", float),
         ("heard_at", float),
         ("lag", float),
+        ("alarmed_at", float),
         ("expected_at", float),  # since when it has been listened for
         ("records", np.int64),
         ("alarms", np.int64),
     ]
 )
-_UNHEARD = np.array((State.WARMING_UP, False, "", np.nan, np.nan, np.nan, np.nan, np.nan, 0, 0), _ENTRY)
+_UNHEARD = np.array((State.WARMING_UP, False, "", *[np.nan] * 6, 0, 0), _ENTRY)
 
 
 class Board:
@@ -47,6 +48,9 @@ class Board:
 
     def hear(self, assets: np.ndarray, now: float) -> None:
         self._entries["heard_at"][assets] = now
+
+    def note_raise(self, asset: int, now: float) -> None:
+        self._entries["alarmed_at"][asset] = now
 
     def post(self, scored: Scored, now: float) -> None:
         entries, size = self._entries, len(self._entries)
@@ -71,16 +75,20 @@ class Board:
         described = []
         for (asset, name), entry in zip(names.items(), self._entries[list(names)].tolist(), strict=True):
             state, alarm, reason, *numbers, expected_at, records, alarms = entry
-            score, time, heard_at, lag = (None if number != number else number for number in numbers)
+            score, time, heard_at, lag, alarmed_at = (
+                None if number != number else number for number in numbers
+            )
             if (quiet := now - (heard_at or expected_at)) > shortest:
                 silent = [f"{signal} is silent" for signal, limit in limits.items() if quiet > limit]
-                since = f"no reading for {format_duration(quiet)}" if heard_at else "never seen since the start"
+                since = (
+                    f"no reading for {format_duration(quiet)}" if heard_at else "never seen since the start"
+                )
                 state, score, reason = State.BAD_DATA, None, f"{since}: {name_problems(silent)}"
             drifting = watch.drift.drifting(watch.numbers[asset])
             described.append(
                 AssetStatus(
                     *(name, watch.layout.model, STATE_NAMES[state], reason, alarm, score),
-                    *(time, heard_at, lag, records, alarms, drifting),
+                    *(time, heard_at, lag, records, alarms, drifting, alarmed_at),
                 )
             )
         return described

@@ -12,7 +12,7 @@ import numpy as np
 from monitor.core.batches import CLEARED, RAISED
 from monitor.core.schema import SECOND
 from monitor.mqtt import Connection, fill_topic
-from monitor.store import journal
+from monitor.store import journal, records
 from monitor.units import format_time
 from monitor.watch import Work
 
@@ -64,7 +64,13 @@ class Outbox:
             if change & RAISED:
                 reason = scored.reason[row]
                 entry = journal.open_alarm(
-                    self._connection, asset, start=at, record=first_record + row, score=score, reason=reason, now=now
+                    self._connection,
+                    asset,
+                    start=at,
+                    record=first_record + row,
+                    score=score,
+                    reason=reason,
+                    now=now,
                 )
                 events.append(self._queue("raise", *entry, *about, reason))
         return events
@@ -75,13 +81,19 @@ class Outbox:
         for alarm in journal.list_alarms(connection, active=True):
             if not is_watched(alarm.asset):
                 now = round(time.time() * SECOND)
-                last = connection.execute("SELECT max(id) FROM records").fetchone()[0]
-                entry = journal.close_alarm(connection, journal.find_asset(connection, alarm.asset), end=now, record=last)
-                events.append(self._queue("clear", *entry, alarm.asset, alarm.model, now, None, "no longer watched"))
+                last = records.last_id(connection)
+                entry = journal.close_alarm(
+                    connection, journal.find_asset(connection, alarm.asset), end=now, record=last
+                )
+                events.append(
+                    self._queue("clear", *entry, alarm.asset, alarm.model, now, None, "no longer watched")
+                )
         return events
 
     def forget_published(self) -> None:
-        self._connection.executemany("DELETE FROM outbox WHERE id = ?", [(token,) for token in self.published])
+        self._connection.executemany(
+            "DELETE FROM outbox WHERE id = ?", [(token,) for token in self.published]
+        )
 
     def send(self, broker: Connection) -> None:
         accepted = broker.published()

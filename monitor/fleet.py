@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor import models
 from monitor.board import Board
-from monitor.core.batches import NO_READINGS, Readings, State
+from monitor.core.batches import NO_READINGS, Readings
 from monitor.core.join import DUPLICATE, LATE, USED
 from monitor.core.schema import SECOND
 from monitor.errors import PlantwatchError
@@ -27,7 +27,7 @@ class Fleet:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         rows = connection.execute("SELECT id, name, model FROM assets").fetchall()
-        self._ids: dict[str, int] = {name: asset for asset, name, _ in rows}
+        self.ids: dict[str, int] = {name: asset for asset, name, _ in rows}
         self._owners: dict[int, str] = {asset: model for asset, _, model in rows}
         self._claimed: set[int] = set()  # heard under the present settings, so no other model may take them
         self._max_assets = 0
@@ -37,7 +37,7 @@ class Fleet:
         self.board = Board()
 
     def configure(self, settings: Settings, versions: Mapping[str, models.Version], now: int) -> None:
-        """Put these models in service. All earlier work must be committed, as state is taken from the store."""
+        """Put these models in service. State is taken from the store, so all work must be committed."""
         self._max_assets = settings.max_assets
         self._claimed.clear()
         watches = {}
@@ -48,7 +48,7 @@ class Fleet:
                 watch.restore(self._connection, now)
                 log.info("%s: version %d of %s is in service", name, watch.version.number, wanted.path)
             watches[name] = watch
-        active = {self._ids[a.asset]: a.reason for a in journal.list_alarms(self._connection, active=True)}
+        active = {self.ids[a.asset]: a.reason for a in journal.list_alarms(self._connection, active=True)}
         for asset, owner in self._owners.items():
             if owner in watches:
                 self._enrol(asset, watches[owner], active.get(asset), now / SECOND)
@@ -80,7 +80,7 @@ class Fleet:
         watch = self.watches[model]
         if name in watch.settings.retired:
             raise Rejected("retired_asset", f"asset {name!r} is listed as retired")
-        asset = self._ids.get(name)
+        asset = self.ids.get(name)
         if asset is None or self._owners[asset] != model:
             asset = self._take(watch, name, asset, now)
         self._claimed.add(asset)
@@ -103,7 +103,7 @@ class Fleet:
         return work
 
     def is_watched(self, name: str) -> bool:
-        watch = self.watches.get(self._owners[self._ids[name]])
+        watch = self.watches.get(self._owners[self.ids[name]])
         return watch is not None and name not in watch.settings.retired
 
     def describe(self, now: float) -> tuple[tuple[ModelStatus, ...], tuple[AssetStatus, ...]]:
@@ -120,15 +120,17 @@ class Fleet:
             )
             for name, watch in watches.items()
         )
-        assets = (status for name in watches for status in self.board.describe(watches[name], members[name], now))
+        assets = (
+            status for name in watches for status in self.board.describe(watches[name], members[name], now)
+        )
         return in_service, tuple(assets)
 
     def _take(self, watch: Watch, name: str, asset: int | None, now: int) -> int:
         model, reason = watch.layout.model, None
         if asset is None:
-            if len(self._ids) >= self._max_assets:
+            if len(self.ids) >= self._max_assets:
                 raise Rejected("too_many_assets", f"asset {name!r} is past max_assets ({self._max_assets:,})")
-            asset = self._ids[name] = len(self._ids) + 1
+            asset = self.ids[name] = len(self.ids) + 1
             self.names[asset] = name
         elif asset in self._claimed:
             cause = f"asset {name!r} already reports to model {self._owners[asset]!r}; give each its own name"

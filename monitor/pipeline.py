@@ -103,6 +103,9 @@ class Pipeline:
         self._layouts, fleet.unsaved, self._outbox.published = layouts, [], []
         for work in batch.work:
             fleet.board.post(work.scored, time.time())
+        for event in events:
+            if event.event == "raise" and not event.shelved:
+                fleet.board.note_raise(fleet.ids[event.asset], time.time())
         return events
 
     def _reject(self, rejection: Rejection, now: float) -> None:

@@ -31,7 +31,9 @@ NEED_RESTART = ("broker", "state", "listen", "token_file")
 class Service:
     """A context manager. `run` belongs to the thread that built it; the rest may be called from any."""
 
-    def __init__(self, read_settings: Callable[[], Settings], announce: Callable[[Event], None] = log_event) -> None:
+    def __init__(
+        self, read_settings: Callable[[], Settings], announce: Callable[[Event], None] = log_event
+    ) -> None:
         self._read_settings, self._announce = read_settings, announce
         self._settings = settings = read_settings()
         self._stopping, self._reloading = threading.Event(), threading.Event()
@@ -159,7 +161,9 @@ class Service:
         in_service = {watch.settings.path: watch.version for watch in self._pipeline.fleet.watches.values()}
         try:
             settings = self._read_settings()
-            if fixed := [key for key in NEED_RESTART if getattr(settings, key) != getattr(self._settings, key)]:
+            if fixed := [
+                key for key in NEED_RESTART if getattr(settings, key) != getattr(self._settings, key)
+            ]:
                 raise PlantwatchError(f"a change of {' or '.join(fixed)} needs a restart")
             versions = {
                 name: in_service.get(model.path) or load_version(Path(model.path))

@@ -20,6 +20,7 @@ class AssetStatus:
     records_scored: int  # The counters are since the start.
     alarms: int
     drifting: tuple[str, ...] = ()  # signal names
+    alarmed_at: float | None = None  # our clock at its latest raise that was not shelved
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,9 @@ class Watch:
             changed, self._logged = np.arange(len(self.numbers)), 0
         checkpoint = Checkpoint(self.ids[changed].tobytes(), self.engine.memory.save(changed))
         waiting = self._save_waiting() if was_waiting or self.is_waiting else None
-        return Work(self.layout, scored._replace(asset=self.ids[scored.asset]), checkpoint, complete, waiting), fate
+        return Work(
+            self.layout, scored._replace(asset=self.ids[scored.asset]), checkpoint, complete, waiting
+        ), fate
 
     def wait_again(self, now: int) -> None:
         """After a spell without messages, the readings that waiting ones expect may still be queued."""
@@ -78,12 +80,16 @@ class Watch:
     def restore(self, connection: sqlite3.Connection, now: int) -> None:
         """Take up the stored state, which an earlier run or another version of the model may have left."""
         for checkpoint in checkpoints.read(connection, self.layout.model):
-            self.engine.memory.restore(self._numbered(np.frombuffer(checkpoint.assets, np.int32)), checkpoint.arrays)
+            self.engine.memory.restore(
+                self._numbered(np.frombuffer(checkpoint.assets, np.int32)), checkpoint.arrays
+            )
         saved = checkpoints.read_waiting(connection, self.layout.model)
         ids, time, signal, bits, places = np.frombuffer(saved.columns, np.int64).reshape(5, -1)
         position = {name: index for index, name in enumerate(self.layout.schema.names)}
         signal = np.array([position.get(name, -1) for name in saved.signals], np.int32)[signal]
-        readings = Readings(self._numbered(ids), time, signal, bits.view(np.float64), np.zeros(len(ids), bool))
+        readings = Readings(
+            self._numbered(ids), time, signal, bits.view(np.float64), np.zeros(len(ids), bool)
+        )
         known = (signal >= 0) & (self.layout.schema.period is not None)
         self.engine.gate.joiner.resume(take(readings, known), places[known], now)
 

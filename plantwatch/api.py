@@ -9,12 +9,13 @@ import msgspec
 import pandas as pd
 
 from monitor import models
-from monitor.config import train_settings
 from monitor.settings import TrainSettings
 from offline.history import Layout, Source, read_history
 from offline.scoring import score_frame
+from plantwatch.settings import from_file, with_options
 
-Data = pd.DataFrame | str | PathLike[str]
+Location = str | PathLike[str]
+Data = pd.DataFrame | Location
 
 
 class Model:
@@ -40,23 +41,23 @@ class Model:
         return f"<plantwatch model {self.report.parents[1]}, version {self.version}>"
 
 
-def train(data: Data | Sequence[Data], out: str | PathLike[str], **options: Any) -> Model:
+def train(
+    data: Data | Sequence[Data], out: Location, *, config: Location | None = None, **options: Any
+) -> Model:
     """Train on DataFrames or files, and add the result to the model folder `out` as its current version.
 
     The options are those of `plantwatch train`, such as `label="fault"` or `cost_miss=20`.
     """
-    return train_with(_sources(data), Path(out), train_settings(options))
-
-
-def train_with(sources: Sequence[Source], out: Path, settings: TrainSettings) -> Model:
     from offline.train import fit, store  # Scoring alone should not wait for scikit-learn to load.
 
+    sources, folder = _sources(data), Path(out)
+    settings = with_options(from_file(Path(config), folder) if config else TrainSettings(), options)
     history = read_history(sources, settings)
     files = [source for source in sources if isinstance(source, Path)]
-    return load(out, store(fit(history, settings), history, settings, out, history_files=files))
+    return load(folder, store(fit(history, settings), history, settings, folder, history_files=files))
 
 
-def load(folder: str | PathLike[str], version: int | None = None) -> Model:
+def load(folder: Location, version: int | None = None) -> Model:
     """Open a model folder's current version, or the one named."""
     return Model(models.load_version(Path(folder), version))
 

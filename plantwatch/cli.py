@@ -5,7 +5,18 @@ import sys
 import typer
 
 from monitor.errors import PlantwatchError
-from plantwatch.commands import alarms, evaluate, models, replay, retrain, score, simulate
+from plantwatch.commands import (
+    alarms,
+    evaluate,
+    export,
+    models,
+    replay,
+    retrain,
+    score,
+    serve,
+    simulate,
+    train,
+)
 
 app = typer.Typer(
     help="Train on a plant's history, watch its MQTT stream, alert through Prometheus.",
@@ -14,10 +25,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(serve.demo)
 app.command()(simulate.simulate)
+app.command()(train.train)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
+app.command()(serve.serve)
 app.command()(replay.replay)
+app.command()(export.export)
 app.add_typer(alarms.app, name="alarms")
 app.command()(retrain.retrain)
 app.add_typer(models.app, name="models")

@@ -1,6 +1,6 @@
 """The database's layout, as numbered steps. A released step never changes; add another."""
 
-# Columns named `time`, `start` and `end` are event times in microseconds; `*_at` are Unix seconds on our clock.
+# `time`, `start` and `end` are event times in microseconds; `*_at` are Unix seconds on our clock.
 MIGRATIONS = (
     """
     CREATE TABLE facts (name TEXT PRIMARY KEY, value BLOB NOT NULL);

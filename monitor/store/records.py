@@ -40,6 +40,10 @@ def asset_names(connection: sqlite3.Connection) -> dict[int, str]:
     return dict(connection.execute("SELECT id, name FROM assets"))
 
 
+def last_id(connection: sqlite3.Connection) -> int:
+    return connection.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
+
+
 def layout_id(connection: sqlite3.Connection, layout: Layout) -> int:
     row = (*layout[:3], msgspec.json.encode(layout.schema).decode())
     find = "SELECT id FROM layouts WHERE (model, version, threshold, schema) = (?, ?, ?, ?)"
@@ -70,7 +74,7 @@ def append(connection: sqlite3.Connection, layout: int, scored: Scored) -> int:
     for position, column in enumerate(columns):
         cells[position :: len(columns)] = column.tolist()
 
-    first = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM records").fetchone()[0]
+    first = last_id(connection) + 1
     # Many rows to a statement, as each statement gives up the interpreter lock and waits to get it back.
     done = 0
     for rows in (ROWS_PER_INSERT, 10, 1):

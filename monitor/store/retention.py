@@ -27,7 +27,8 @@ def mark_arrivals(connection: sqlite3.Connection, retention: float, now: float) 
     marked, marked_at = connection.execute(latest).fetchone() or (0, 0.0)
     if now - marked_at >= min(retention / 10, LONGEST_MARK_INTERVAL):
         connection.execute(
-            "INSERT INTO arrivals SELECT id, ? FROM records WHERE id > ? ORDER BY id DESC LIMIT 1", (now, marked)
+            "INSERT INTO arrivals SELECT id, ? FROM records WHERE id > ? ORDER BY id DESC LIMIT 1",
+            (now, marked),
         )
 
 

@@ -1,8 +1,10 @@
 """The serve and demo commands."""
 
 import logging
+import os
 import signal
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,15 +15,22 @@ if TYPE_CHECKING:
     from monitor.settings import Settings
 
 Listen = Annotated[
-    str | None, typer.Option(metavar="HOST:PORT", help="For the page and /metrics. By default 127.0.0.1:9464.")
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="For the page and /metrics. By default 127.0.0.1:9464."),
 ]
 
 
 def serve(
-    config: Annotated[Path | None, typer.Option(metavar="FILE", help="A YAML file that describes the plant.")] = None,
-    replica: Annotated[str | None, typer.Option(metavar="NAME", help="Serve only this replica's topics.")] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A YAML file that describes the plant.")
+    ] = None,
+    replica: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Serve only this replica's topics.")
+    ] = None,
     model: Annotated[Path | None, typer.Option(metavar="FOLDER", help="A folder written by `train`.")] = None,
-    broker: Annotated[str | None, typer.Option(metavar="URL", help="By default mqtt://127.0.0.1:1883.")] = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="By default mqtt://127.0.0.1:1883.")
+    ] = None,
     topic: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="By default 'plant/{asset}'. May be repeated.")
     ] = None,
@@ -74,17 +83,17 @@ def serve(
 
 
 def demo(
-    seconds: Annotated[
-        float | None, typer.Option(min=0, metavar="N", help="How long to stream. By default until Ctrl-C.")
-    ] = None,
+    seconds: Annotated[int, typer.Option(min=1, max=86_400, metavar="N", help="How long to stream.")] = 90,
     listen: Listen = None,
 ) -> None:
     """Simulate a plant, train on its history and watch it live. Needs no broker or settings."""
     for stopping in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM), signal.SIGINT):
         signal.signal(stopping, _leave)
-    from plantwatch.demo import run_demo
+    with TemporaryDirectory(prefix="plantwatch-demo-") as folder:
+        os.environ.setdefault("MPLCONFIGDIR", folder)  # or the report's plots leave a font cache behind
+        from plantwatch.demo.show import run_demo
 
-    run_demo(seconds, listen)
+        run_demo(Path(folder), seconds, listen)
 
 
 def _leave(*_: object) -> None:

@@ -20,7 +20,9 @@ def separate(*readings):
     seconds, signal, value = np.array(readings, float).T
     count = len(readings)
     time = (seconds * SECOND).round().astype(np.int64)
-    return Readings(np.zeros(count, np.int32), time, signal.astype(np.int32), value.copy(), np.zeros(count, bool))
+    return Readings(
+        np.zeros(count, np.int32), time, signal.astype(np.int32), value.copy(), np.zeros(count, bool)
+    )
 
 
 def whole(*rows):
@@ -56,7 +58,9 @@ def test_repeats_and_slight_disorder_give_the_records_of_the_sorted_readings(ran
 
 def test_one_meters_backlog_may_come_long_before_anothers():
     flows, levels = ([(t, signal, t + 1) for t in range(500)] for signal in (0, 1))
-    assert rows_of(*joined(two_meters(), separate(*flows, *levels))) == [[t, t + 1, t + 1] for t in range(500)]
+    assert rows_of(*joined(two_meters(), separate(*flows, *levels))) == [
+        [t, t + 1, t + 1] for t in range(500)
+    ]
 
 
 def test_the_wait_for_a_missing_meter_is_bounded():
@@ -128,7 +132,12 @@ def test_the_running_condition_stops_and_holds_off():
     schema = two_meters(running=Running(signal="flow", above=5, hold_off=2))
     flows = [9, 0, 0, 9, 9, 9]
     checked = Gate(schema).push(whole(*[(t, flow, BAD if t == 2 else t) for t, flow in enumerate(flows)]))
-    assert [State(s).name for s in checked.state] == ["NORMAL", *["STOPPED"] * 2, *["WARMING_UP"] * 2, "NORMAL"]
+    assert [State(s).name for s in checked.state] == [
+        "NORMAL",
+        *["STOPPED"] * 2,
+        *["WARMING_UP"] * 2,
+        "NORMAL",
+    ]
 
 
 def test_independent_rows_hold_nothing_and_may_come_in_any_order():

@@ -31,7 +31,9 @@ def messages(version, seed, count=400):
     for _ in range(count):
         asset = random.integers(ASSETS)
         steps[asset] += random.choice([1, 0, 3, 40], p=[0.94, 0.03, 0.02, 0.01])
-        time = round((steps[asset] - random.choice([0, 2, 30], p=[0.96, 0.03, 0.01])) * (period or 1) * SECOND)
+        time = round(
+            (steps[asset] - random.choice([0, 2, 30], p=[0.96, 0.03, 0.01])) * (period or 1) * SECOND
+        )
         values = rows[steps[asset] % len(rows)].copy()
         values[0] *= 1.4 if steps[asset] % 50 > 35 else 1
         values[random.integers(signals)] += random.choice([0, np.nan, BAD], p=[0.95, 0.03, 0.02])
