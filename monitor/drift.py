@@ -2,18 +2,26 @@
 
 Each signal gives two channels: its level, and its residual against the middle of the expected band.
 Channels are averaged over blocks of records and compared with history's blocks. River's Page-Hinkley test
-then decides whether a stray channel is a lasting change. It only ever sees strays, which keeps it cheap.
+then decides whether a stray signal is a lasting change. It only ever sees strays, which keeps it cheap.
 """
 
-from dataclasses import dataclass
+from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+import river
 from msgspec import Struct
 from numba import njit
-from river.drift import PageHinkley
 
 from monitor.core.batches import Scored, State
 from monitor.core.schema import Schema
+
+if TYPE_CHECKING:
+    from river.drift import PageHinkley
 
 BLOCK = 50  # records
 FEWEST_BLOCKS = 6
@@ -74,7 +82,7 @@ def _calibrate(values: np.ndarray) -> tuple[float, float]:
 
 
 def _independent_parts(values: np.ndarray) -> float:
-    """Cut history into parts, and tell from the correlation of neighbours how many unrelated ones it holds."""
+    """Cut history into parts, and tell from the correlation of neighbours how many are unrelated."""
     parts = _block_means(values, len(values) // PARTS)
     parts -= parts.mean()
     correlation = parts[1:] @ parts[:-1] / (parts @ parts or 1.0)
@@ -98,26 +106,22 @@ def _partners(blocks: np.ndarray, watched: np.ndarray) -> tuple[tuple[int, int, 
     )
 
 
-@dataclass(slots=True)
-class _Stray:
-    """A channel that has lately been outside its tolerance."""
+@cache
+def _page_hinkley() -> type["PageHinkley"]:
+    """Load this one module. `import river.drift` brings in scipy.stats: half a second and 50 MB."""
+    spec = PathFinder.find_spec("page_hinkley", [str(Path(river.__file__).with_name("drift"))])
+    assert spec
+    assert spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.PageHinkley
 
-    test: PageHinkley | None  # None once the drift is confirmed
-    calm: int = 0
 
-    @classmethod
-    def begin(cls) -> "_Stray":
-        test = PageHinkley(min_instances=1, delta=0.0, threshold=EVIDENCE, alpha=1.0, mode="up")
-        for _ in range(ANCHOR_BLOCKS):  # The test compares with the mean it has seen: make that history's.
-            test.update(0.0)
-        return cls(test)
-
-    def update(self, distance: float) -> None:
-        self.calm = 0 if distance > 1 else self.calm + 1
-        if self.test is not None:
-            self.test.update(min(max(TOLERANCE * (distance - 1), -1.0), 1.0))
-            if self.test.drift_detected:
-                self.test = None
+def _new_test() -> "PageHinkley":
+    test = _page_hinkley()(min_instances=1, delta=0.0, threshold=EVIDENCE, alpha=1.0, mode="up")
+    for _ in range(ANCHOR_BLOCKS):  # The test compares with the mean it has seen: make that history's.
+        test.update(0.0)
+    return test
 
 
 class DriftWatch:
@@ -130,8 +134,12 @@ class DriftWatch:
         self._tolerance = np.array([tolerance or np.inf for tolerance in baseline.tolerance])
         self._partners = np.array(baseline.partners, np.int64).reshape(-1, 3)
         self._totals = np.zeros((0, 2 * len(self._centre) + 1))
-        self._strays: dict[int, dict[int, _Stray]] = {}  # by asset, then channel
+        # By asset and signal: the calm blocks that a stray signal still owes, and whether it is drifting.
+        self._owed = np.zeros((0, len(self._names)), np.int8)
+        self._confirmed = np.zeros(self._owed.shape, bool)
+        self._tests: dict[tuple[int, int], PageHinkley] = {}  # of the strays that are not yet confirmed
         self._drifting: dict[int, tuple[str, ...]] = {}
+        _page_hinkley()  # now, and not while a first fault waits for its alarm
 
     def drifting(self, asset: int) -> tuple[str, ...]:
         """The names of the asset's drifting signals."""
@@ -139,43 +147,69 @@ class DriftWatch:
 
     def observe(self, scored: Scored) -> None:
         if (lacking := int(scored.asset.max(initial=-1)) + 1 - len(self._totals)) > 0:
-            self._totals = np.pad(self._totals, ((0, max(lacking, len(self._totals) // 2)), (0, 0)))
+            room = (0, max(lacking, len(self._totals) // 2)), (0, 0)
+            self._totals, self._owed = np.pad(self._totals, room), np.pad(self._owed, room)
+            self._confirmed = np.pad(self._confirmed, room)
         columns = scored.asset, scored.score, scored.values, scored.low, scored.high
         assets, means = _fill_blocks(self._totals, self._block, *columns)
         if not len(assets):
             return
-        distances = self._distances(means)
-        outside = (distances > 1).any(axis=1)
-        for row, (asset, strayed) in enumerate(zip(assets.tolist(), outside.tolist(), strict=True)):
-            if strayed or asset in self._strays:
-                self._judge(asset, distances[row].tolist())
+        evidence = self._weigh(means)
+        owed, undecided = _follow_strays(self._owed, self._confirmed, assets, evidence)
+        rows, signals = np.nonzero(undecided)
+        strays = assets[rows], signals, evidence[undecided], owed[undecided]
+        changed = {
+            stray[0] for stray in zip(*map(np.ndarray.tolist, strays), strict=True) if self._judge(*stray)
+        }
+        for asset in changed:
+            self._drifting[asset] = tuple(compress(self._names, self._confirmed[asset]))
 
-    def _distances(self, means: np.ndarray) -> np.ndarray:
-        """How far blocks lie from history's centre, in tolerances."""
-        shift = np.nan_to_num((means - self._centre) / self._tolerance)
+    def _weigh(self, means: np.ndarray) -> np.ndarray:
+        """Each block's evidence of drift in each signal: from -1, through 0 at the tolerance, to 1."""
+        shift = (means - self._centre) / self._tolerance
+        shift[np.isnan(shift)] = 0.0
         signal, partner, sense = self._partners.T
         own, theirs = shift[:, signal], sense * shift[:, partner]
         # When its partner went at least half as far the same way, the plant has only changed its rate.
         shift[:, signal] = np.where(np.sign(own) * theirs >= np.abs(own) / 2, 0.0, own)
-        return np.abs(shift)
+        distance = np.abs(shift).reshape(len(means), 2, -1).max(axis=1)
+        return np.clip(TOLERANCE * (distance - 1), -1.0, 1.0)
 
-    def _judge(self, asset: int, distances: list[float]) -> None:
-        strays = self._strays.pop(asset, {})
-        drifting = set()
-        for channel, distance in enumerate(distances):
-            if channel not in strays:
-                if distance <= 1:
-                    continue
-                strays[channel] = _Stray.begin()
-            stray = strays[channel]
-            stray.update(distance)
-            if stray.calm >= CALM_BLOCKS:
-                del strays[channel]
-            elif stray.test is None:
-                drifting.add(channel % len(self._names))
-        if strays:
-            self._strays[asset] = strays
-        self._drifting[asset] = tuple(self._names[signal] for signal in sorted(drifting))
+    def _judge(self, asset: int, signal: int, evidence: float, owed: int) -> bool:
+        """Take in one block of a stray signal, and return whether it began or ceased to drift."""
+        key = asset, signal
+        was_drifting = self._confirmed[key]
+        if not owed:
+            self._tests.pop(key, None)
+            self._confirmed[key] = False
+        elif not was_drifting:
+            test = self._tests[key] = self._tests.get(key) or _new_test()
+            test.update(evidence)
+            if test.drift_detected:
+                del self._tests[key]
+                self._confirmed[key] = True
+        return self._confirmed[key] != was_drifting
+
+
+@njit(cache=True)
+def _follow_strays(
+    owed: np.ndarray, confirmed: np.ndarray, assets: np.ndarray, evidence: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return what each signal owes after each block, and whether that block can change its verdict."""
+    after, undecided = np.zeros(evidence.shape, np.int8), np.zeros(evidence.shape, np.bool_)
+    cleared = False  # After that, `confirmed` may be out of date for the rest of this batch.
+    for row, asset in enumerate(assets):
+        for signal in range(evidence.shape[1]):
+            if evidence[row, signal] > 0:
+                owed[asset, signal] = CALM_BLOCKS
+            elif owed[asset, signal]:
+                owed[asset, signal] -= 1
+            else:
+                continue
+            after[row, signal] = owed[asset, signal]
+            cleared |= confirmed[asset, signal] and not owed[asset, signal]
+            undecided[row, signal] = cleared or not confirmed[asset, signal]
+    return after, undecided
 
 
 @njit(cache=True)

@@ -99,13 +99,18 @@ def test_a_constant_signal_drifts_only_when_it_changes():
 def test_assets_are_followed_apart_however_the_stream_is_cut(cuts):
     learned = baseline(schema_of(3), as_scored(signals(seed=1)))
     watch = DriftWatch(schema_of(3), msgspec.json.decode(msgspec.json.encode(learned), type=DriftBaseline))
-    scored = as_scored(signals(), assets=10)
-    scored.values[scored.asset == 7, 2] += 3
+    scored = as_scored(signals(), assets=4)
+    shifted = np.arange(6000) // 2000 != 1  # It drifts, clears and drifts again.
+    scored.values[(scored.asset == 2) & shifted, 2] += 3
+    scored.values[(scored.asset == 3) & (np.arange(6000) < 2000), 0] += 3
     for rows in np.split(np.arange(6000), sorted(cuts)):
         watch.observe(take(scored, rows))
-    assert {asset: watch.drifting(asset) for asset in range(11) if watch.drifting(asset)} == {7: ("s2",)}
+    assert {asset: watch.drifting(asset) for asset in range(5) if watch.drifting(asset)} == {2: ("s2",)}
 
 
-def test_watching_imports_no_training_library():
-    script = "import sys, monitor.drift; print(*{'pandas', 'sklearn'} & set(sys.modules))"
+def test_watching_imports_no_heavy_library():
+    script = (
+        "import sys, monitor.drift as drift; drift._new_test();"
+        "print(*{'pandas', 'scipy.stats', 'sklearn'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
