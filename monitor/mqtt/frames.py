@@ -1,6 +1,5 @@
 """Reads PUBLISH packets in bulk. Every other packet is set aside for paho. No I/O happens here."""
 
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +25,9 @@ class Delivery(NamedTuple):
     connection: int = 0  # which connection they came on
 
     def select(self, keep: np.ndarray) -> "Delivery":
-        """The messages for which `keep` is true."""
-        chosen = keep.tolist()
-        topics, payloads = list(compress(self.topics, chosen)), list(compress(self.payloads, chosen))
+        """The messages that a mask or a list of places picks."""
+        rows = (np.flatnonzero(keep) if keep.dtype == bool else keep).tolist()
+        topics, payloads = [self.topics[row] for row in rows], [self.payloads[row] for row in rows]
         return Delivery(topics, payloads, self.packet_ids[keep], self.flags[keep], self.connection)
 
     def acknowledgements(self) -> bytes:

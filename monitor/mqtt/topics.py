@@ -49,6 +49,7 @@ class TopicPattern:
     def __init__(self, pattern: str) -> None:
         levels = pattern.split("/")
         self.filter = "/".join("+" if PLACEHOLDER.search(level) else level for level in levels)
+        self.subscription = self.filter
         self._kinds = PLACEHOLDER.findall(pattern)
         rest = levels[-1] == "#"
         fixed = "/".join(map(_level_expression, levels[:-1] if rest else levels))

@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.core.batches import MISSING, NO_READINGS, Readings, Records, as_readings, take
 from monitor.core.schema import SECOND, Schema
+from monitor.mqtt.frames import RETAIN
 from monitor.payloads.found import Found
 from monitor.payloads.limits import MAX_READINGS, Problems, Rejected
 from monitor.payloads.times import BAD_TIME, LATEST, NO_TIME
@@ -21,7 +22,7 @@ class Assembler:
         self._clock = 0  # the latest time given to a record that came without one
 
     def screen(
-        self, found: Found, retained: np.ndarray, now: int, problems: Problems, dropped: Counter[str]
+        self, found: Found, flags: np.ndarray, now: int, problems: Problems, dropped: Counter[str]
     ) -> Found:
         """Drop what has no usable time."""
         if len(found.time) and found.time.min() > BAD_TIME and found.time.max() <= now + self._max_future:
@@ -30,7 +31,7 @@ class Assembler:
         unusable = {
             "future": future,
             "bad_time": found.time == BAD_TIME,
-            "retained": (found.time == NO_TIME) & retained[found.message],
+            "retained": (found.time == NO_TIME) & (flags[found.message] & RETAIN > 0),
         }
         dropped.update({reason: int(chosen.sum()) for reason, chosen in unusable.items() if chosen.any()})
         ahead = dict(zip(found.message[future].tolist(), found.time[future].tolist(), strict=True))

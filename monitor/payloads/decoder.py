@@ -1,7 +1,7 @@
 """Hands each message to the inputs whose topics match it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -9,18 +9,22 @@ import numpy as np
 
 from monitor.core.batches import Readings, concatenate
 from monitor.core.schema import SECOND, Schema
-from monitor.mqtt.frames import MAX_PAYLOAD, RETAIN, Delivery
+from monitor.mqtt.frames import MAX_PAYLOAD, Delivery
 from monitor.mqtt.topics import TopicPattern, disjoint
 from monitor.payloads.assemble import Assembler
 from monitor.payloads.cache import MAX_ENTRIES, Cache
 from monitor.payloads.found import Found
 from monitor.payloads.json_input import JsonInput
 from monitor.payloads.limits import Problems, check_asset_name
+from monitor.payloads.sparkplug import SparkplugReader
+from monitor.payloads.sparkplug_nodes import Nodes
+from monitor.payloads.sparkplug_topics import input_pattern, is_sparkplug
 from monitor.payloads.tags import AssetNames
 from monitor.settings import Settings
 from monitor.status import Rejection
 
 _TOO_LARGE = ("too_large", f"the payload is larger than {MAX_PAYLOAD >> 20} MiB; send smaller messages")
+_SPARKPLUG = -1  # among the readers, after the JSON inputs
 
 
 class Decoded(NamedTuple):
@@ -36,80 +40,98 @@ class Decoder:
         self, settings: Settings, schemas: dict[str, Schema], asset_number: Callable[[str, str], int]
     ) -> None:
         self._schemas, self._asset_number = schemas, asset_number
-        self._settings = [(name, one) for name in schemas for one in settings.models[name].inputs]
-        self._patterns = [TopicPattern(one.topic) for _, one in self._settings]
-        self.filters = disjoint(pattern.filter for pattern in self._patterns)
+        inputs = [(name, one) for name in schemas for one in settings.models[name].inputs]
+        self._json_inputs = [(name, one) for name, one in inputs if not is_sparkplug(one.topic)]
+        self._sparkplug_inputs = [(name, one) for name, one in inputs if is_sparkplug(one.topic)]
+        self.filters = disjoint(input_pattern(one.topic).subscription for _, one in inputs)
+        self._claims = [  # a pattern, whom it claims messages for, and their reader
+            *((TopicPattern(one.topic), name, index) for index, (name, one) in enumerate(self._json_inputs)),
+            *(
+                (TopicPattern(input_pattern(one.topic).subscription), "", _SPARKPLUG)
+                for _, one in self._sparkplug_inputs
+            ),
+        ]
         self._alarms = TopicPattern(settings.alarm_topic)
         self._assemblers = {name: Assembler(schema, settings.max_future) for name, schema in schemas.items()}
-        self._routes: dict[tuple[int, ...], int] = {}  # numbers each set of inputs that share a topic
+        self._routes: list[tuple[int, ...]] = []  # each set of readers that share a topic
         self._route_of = Cache(self._route)
+        self._nodes = Nodes()
         self._forget_names()
-
-    def _forget_names(self) -> None:
-        self._assets = AssetNames()
-        self._checked_names = Cache(self._checked_name)
-        self._inputs = [
-            JsonInput(one, name, self._schemas[name], self._assets) for name, one in self._settings
-        ]
 
     def decode(self, delivery: Delivery, now: int) -> Decoded:
         if len(self._assets.names) > MAX_ENTRIES:
             self._forget_names()
         problems: Problems = {}
-        found: dict[str, list[Found]] = {}
-        for index, rows in self._share_out(delivery, problems):
-            whole = len(rows) == len(delivery.topics)
-            topics = delivery.topics if whole else [delivery.topics[row] for row in rows.tolist()]
-            payloads = delivery.payloads if whole else [delivery.payloads[row] for row in rows.tolist()]
-            own: Problems = {}
-            part = self._inputs[index].read(topics, payloads, now, own)
-            found.setdefault(self._settings[index][0], []).append(part._replace(message=rows[part.message]))
-            problems.update((int(rows[message]), problem) for message, problem in own.items())
-        _excuse_shared(problems, found)
-
-        readings, dropped, retained = {}, Counter[str](), (delivery.flags & RETAIN) > 0
-        for model, parts in found.items():
+        readings, dropped = {}, Counter[str]()
+        for model, parts in self._read(delivery, now, problems).items():
             assembler = self._assemblers[model]
-            timely = assembler.screen(concatenate(parts), retained, now, problems, dropped)
+            timely = assembler.screen(concatenate(parts), delivery.flags, now, problems, dropped)
             if len((made := assembler.readings(timely, partial(self._register, model), now, problems)).time):
                 readings[model] = made
         rejections = [
-            Rejection(
-                delivery.topics[message][:300].decode(errors="replace"), *problems[message], now / SECOND
-            )
-            for message in sorted(problems)
+            Rejection(delivery.topics[row][:300].decode(errors="replace"), *problems[row], now / SECOND)
+            for row in sorted(problems)
         ]
-        return Decoded(readings, rejections, dropped, 0, [])
+        return Decoded(readings, rejections, dropped, *self._sparkplug.take_gaps_and_rebirths())
 
-    def save(self) -> bytes | None:
-        return None
+    def save(self) -> dict[str, bytes] | None:
+        """The entries of Sparkplug's state that have changed since the last call, by key."""
+        return self._nodes.save() or None
 
-    def restore(self, saved: bytes) -> None:
-        pass
+    def restore(self, saved: Mapping[str, bytes]) -> None:
+        """Takes the latest entry under every key that was saved."""
+        self._nodes.restore(saved)
+
+    def _forget_names(self) -> None:
+        self._assets = assets = AssetNames()
+        self._checked_names = Cache(self._checked_name)
+        self._sparkplug = SparkplugReader(self._sparkplug_inputs, self._schemas, assets, self._nodes)
+        self._readers: list[JsonInput | SparkplugReader] = [
+            *(JsonInput(one, name, self._schemas[name], assets) for name, one in self._json_inputs),
+            self._sparkplug,
+        ]
+
+    def _read(self, delivery: Delivery, now: int, problems: Problems) -> dict[str, list[Found]]:
+        found: dict[str, list[Found]] = {}
+        for reader, rows in self._share_out(delivery, problems):
+            own: Problems = {}
+            whole = len(rows) == len(delivery.topics)
+            for model, part in self._readers[reader].read(
+                delivery if whole else delivery.select(rows), now, own
+            ):
+                found.setdefault(model, []).append(
+                    part if whole else part._replace(message=rows[part.message])
+                )
+            problems.update((int(rows[message]), problem) for message, problem in own.items())
+        _excuse_shared(problems, found)
+        return found
 
     def _route(self, topic: bytes) -> int:
         """Of each model's inputs the first that matches, so that nothing is read twice."""
         text = topic.decode(errors="replace")
         first: dict[str, int] = {}
         if text.encode() == topic and self._alarms.match(text) is None:
-            for index, pattern in enumerate(self._patterns):
+            for pattern, owner, reader in self._claims:
                 if pattern.match(text) is not None:
-                    first.setdefault(self._settings[index][0], index)
-        return self._routes.setdefault(tuple(first.values()), len(self._routes))
+                    first.setdefault(owner, reader)
+        if (readers := tuple(first.values())) not in self._routes:
+            self._routes.append(readers)
+        return self._routes.index(readers)
 
     def _share_out(self, delivery: Delivery, problems: Problems) -> Iterator[tuple[int, np.ndarray]]:
-        """Each input that has messages, with their places in the delivery."""
-        route = self._route_of.integers(delivery.topics)
-        fits = True
+        """Each reader that has messages, with their places in the delivery."""
+        route, rows = self._route_of.integers(delivery.topics), np.arange(len(delivery.topics))
         if max(map(len, delivery.payloads), default=0) > MAX_PAYLOAD:
             fits = np.array([len(payload) <= MAX_PAYLOAD for payload in delivery.payloads])
-            problems.update(dict.fromkeys(np.flatnonzero(~fits).tolist(), _TOO_LARGE))
-        routes = list(self._routes)
-        present = np.flatnonzero(np.bincount(route)).tolist()
-        for index in sorted({index for number in present for index in routes[number]}):
-            takes = np.array([index in inputs for inputs in routes])
-            if len(rows := np.flatnonzero(takes[route] & fits)):
-                yield index, rows
+            problems.update(dict.fromkeys(rows[~fits].tolist(), _TOO_LARGE))
+            route, rows = route[fits], rows[fits]
+        present = np.bincount(route).nonzero()[0].tolist()
+        shares: dict[int, list[np.ndarray]] = {}
+        for number in present:
+            for reader in self._routes[number]:
+                shares.setdefault(reader, []).append(rows[route == number] if len(present) > 1 else rows)
+        for reader, parts in shares.items():
+            yield reader, np.sort(np.concatenate(parts)) if len(parts) > 1 else parts[0]
 
     def _checked_name(self, number: int) -> str:
         check_asset_name(name := self._assets.names[number])
@@ -121,7 +143,7 @@ class Decoder:
 
 def _excuse_shared(problems: Problems, found: dict[str, list[Found]]) -> None:
     """A message that one model can use is no failure for lacking another's signals."""
-    if lacking := [message for message, (reason, _) in problems.items() if reason == "no_signal"]:
+    if found and (lacking := [message for message, (reason, _) in problems.items() if reason == "no_signal"]):
         used = np.concatenate([part.message for parts in found.values() for part in parts])
         for message in np.intersect1d(lacking, used).tolist():
             del problems[message]

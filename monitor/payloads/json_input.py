@@ -11,6 +11,7 @@ import numpy as np
 
 from monitor.core.batches import BAD, concatenate, take
 from monitor.core.schema import Schema
+from monitor.mqtt.frames import Delivery
 from monitor.mqtt.topics import TopicPattern
 from monitor.payloads.cache import Cache
 from monitor.payloads.found import Found
@@ -31,7 +32,7 @@ _decode = msgspec.json.Decoder().decode
 
 class JsonInput:
     def __init__(self, settings: InputSettings, model: str, schema: Schema, assets: AssetNames) -> None:
-        self._settings, self._preset = settings, PRESETS[settings.preset]
+        self._settings, self._model, self._preset = settings, model, PRESETS[settings.preset]
         self._pattern = TopicPattern(settings.topic)
         self._topics = Cache(self._topic_code)
         self._tags = Tags(schema, settings.rename, settings.tag or self._preset.tag, assets)
@@ -49,7 +50,8 @@ class JsonInput:
         self._qualities = Cache(lambda flag: judge(flag[1]))
         self._asset_numbers = Cache(lambda name: assets.number(_text(name)))
 
-    def read(self, topics: list[bytes], payloads: list[bytes], now: int, problems: Problems) -> Found:
+    def read(self, delivery: Delivery, now: int, problems: Problems) -> list[tuple[str, Found]]:
+        topics, payloads = delivery.topics, delivery.payloads
         from_topic = self._topics.integers(topics)
         documents = self._parse(payloads, problems)
         tree = walk(documents, self._places)
@@ -71,7 +73,7 @@ class JsonInput:
         for message in np.flatnonzero(np.bincount(found.message, minlength=len(topics)) == 0).tolist():
             if message not in problems and (cause := self._why_empty(topics[message], documents[message])):
                 problems[message] = "no_signal", cause
-        return found
+        return [(self._model, found)]
 
     def _names(self, topic: bytes) -> dict[str, str]:
         return self._pattern.match(topic.decode()) or {}

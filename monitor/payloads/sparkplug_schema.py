@@ -1,5 +1,6 @@
-"""The parts of Sparkplug B's protobuf messages that carry readings. Other fields are skipped unread."""
+"""Sparkplug B's protobuf messages, as far as they carry readings. Other fields are skipped unread."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -26,8 +27,10 @@ _MESSAGES = {
     },
     "Template": {2: "repeated Metric metrics", 5: "bool is_definition"},
     "PropertySet": {1: "repeated bytes keys", 2: "repeated PropertyValue values"},
-    "PropertyValue": {1: "uint32 type", 2: "bool is_null", 3: "uint32 int_value", 4: "uint64 long_value"},
+    "PropertyValue": {3: "oneof uint32 int_value", 4: "oneof uint64 long_value"},
 }
+_SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by datatype
+_BOOLEAN = 11
 
 
 def _payload_class() -> Any:
@@ -52,3 +55,32 @@ def _payload_class() -> Any:
 
 
 Payload = _payload_class()
+
+
+def members(metric: Any) -> Iterable[Any]:
+    return () if metric.template_value.is_definition else metric.template_value.metrics
+
+
+def flattened(metrics: Iterable[Any], folder: bytes = b"") -> Iterator[tuple[bytes, Any]]:
+    """Each metric with its name, and a template's members as `template/member`."""
+    for metric in metrics:
+        yield folder + metric.name, metric
+        yield from flattened(members(metric), folder + metric.name + b"/")
+
+
+def signed(value: int, datatype: int, field: str) -> int:
+    """Encoders differ in how far they extend the sign. Without a datatype the field's own width holds."""
+    bits = _SIGNED_BITS.get(datatype or (3 if field == "int_value" else 4))
+    return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) if bits else value
+
+
+def quality_code(metric: Any) -> int | None:
+    for key, value in zip(metric.properties.keys, metric.properties.values, strict=False):
+        if key == b"Quality" and (field := value.WhichOneof("value")):
+            return getattr(value, field)
+    return None
+
+
+def rebirth_request(milliseconds: int) -> bytes:
+    metric = {"name": b"Node Control/Rebirth", "datatype": _BOOLEAN, "boolean_value": True}
+    return Payload(timestamp=milliseconds, metrics=[metric]).SerializeToString()

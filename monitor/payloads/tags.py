@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from monitor.core.schema import Schema
 from monitor.mqtt.topics import PLACEHOLDER
 from monitor.payloads.cache import Cache
-from monitor.payloads.limits import MAX_ASSET_NAME, quoted
+from monitor.payloads.limits import MAX_ASSET_NAME, MAX_TAG, quoted
 
 # What a topic, key or tag says is packed into one integer, so that a column of them is one array.
 # Signals and assets count from 1 here; 0 is "not said". The bits below the signal are the caller's.
 SIGNAL_SHIFT, ASSET_SHIFT = 20, 40
 FIELD = (1 << 20) - 1
 UNKNOWN = FIELD  # a signal that the model lacks
-_MAX_TAG = 1000
 
 
 def name_key(name: str) -> str:
@@ -55,7 +54,7 @@ class Tags:
         return self._exact.get(name) or self._loose.get(name_key(name), 0)
 
     def _code(self, tag: str) -> int:
-        found = self._pattern.fullmatch(tag) if self._pattern and len(tag) <= _MAX_TAG else None
+        found = self._pattern.fullmatch(tag) if self._pattern and len(tag) <= MAX_TAG else None
         parts = found.groupdict() if found else {}
         if not (signal := self.signal(tag) or (self.signal(parts["signal"]) if "signal" in parts else 0)):
             return 0
