@@ -30,10 +30,9 @@ CHECK_ROWS = 200
 class Manifest(msgspec.Struct, kw_only=True):
     format: int
     trained_at: float
+    sha256: dict[str, str]  # of the model, the details and the arrays' file
     model: msgspec.Raw
-    model_sha256: str
-    arrays_sha256: str
-    details: dict[str, Any]
+    details: msgspec.Raw
 
 
 @dataclass(frozen=True)
@@ -186,13 +185,19 @@ def _encode(model: Model, check: Records, details: dict[str, Any]) -> dict[str, 
     manifest = Manifest(
         format=FORMAT,
         trained_at=time.time(),
+        sha256={},
         model=msgspec.Raw(encoded),
-        model_sha256=hashlib.sha256(encoded).hexdigest(),
-        arrays_sha256=hashlib.sha256(archive.getvalue()).hexdigest(),
-        details=details,
+        details=msgspec.Raw(msgspec.json.encode(details, enc_hook=lambda scalar: scalar.item())),
     )
-    text = msgspec.json.format(msgspec.json.encode(manifest, enc_hook=lambda scalar: scalar.item()))
-    return {ARRAYS: archive.getvalue(), MANIFEST: text}
+    manifest.sha256 = _hashes(manifest, archive.getvalue())
+    return {ARRAYS: archive.getvalue(), MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
+
+
+def _hashes(manifest: Manifest, archive: bytes) -> dict[str, str]:
+    """JSON is hashed without its white space, which a checkout on another system may change."""
+    model, details = (msgspec.json.format(part, indent=-1) for part in (manifest.model, manifest.details))
+    parts = {"model": model, "details": details, ARRAYS: archive}
+    return {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
 
 
 def _read(path: Path, number: int) -> Version:
@@ -202,21 +207,18 @@ def _read(path: Path, number: int) -> Version:
             f"{path}: model format {found} is newer than this release reads; upgrade plantwatch"
         )
     manifest = msgspec.json.decode(text, type=Manifest)
-    encoded, archive = msgspec.json.format(manifest.model, indent=-1), (path / ARRAYS).read_bytes()
-    for name, content, expected in (
-        (MANIFEST, encoded, manifest.model_sha256),
-        (ARRAYS, archive, manifest.arrays_sha256),
-    ):
-        if hashlib.sha256(content).hexdigest() != expected:
-            raise ValueError(f"{name} does not match its hash")
+    archive = (path / ARRAYS).read_bytes()
+    for name, digest in _hashes(manifest, archive).items():
+        if digest != manifest.sha256.get(name):
+            raise ValueError(f"`{name}` does not match its hash")
     arrays = dict(np.load(io.BytesIO(archive), allow_pickle=False))
-    model = msgspec.json.decode(encoded, type=Model, dec_hook=lambda _, stub: arrays[stub["array"]])
+    model = msgspec.json.decode(manifest.model, type=Model, dec_hook=lambda _, stub: arrays[stub["array"]])
     check = Records(*(arrays[f"check_{name}"] for name in Records._fields))
     if not np.allclose(
         _check_scores(model, check), arrays["check_score"], rtol=1e-6, atol=1e-9, equal_nan=True
     ):
         raise ValueError("its check rows score differently than they did in training")
-    return Version(number, path, model, manifest.trained_at, manifest.details, check)
+    return Version(number, path, model, manifest.trained_at, msgspec.json.decode(manifest.details), check)
 
 
 class _Format(msgspec.Struct):

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from monitor.core.schema import Schema
 
 
-@dataclass(frozen=True)
-class AssetStatus:
+class AssetStatus(Struct, frozen=True, gc=False):  # Quick to make, as every scrape makes one per asset.
     name: str
     model: str
     state: str  # one of STATE_NAMES

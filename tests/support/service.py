@@ -2,6 +2,7 @@
 
 import io
 import json
+import signal
 import subprocess
 import threading
 from contextlib import closing, contextmanager
@@ -41,6 +42,12 @@ class Served:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def pause(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
 
     def __enter__(self):
         self.start()
