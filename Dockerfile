@@ -1,6 +1,6 @@
 FROM python:3.11-slim
 
-COPY pyproject.toml constraints.txt README.md /src/
+COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY monitor /src/monitor
 COPY offline /src/offline
 COPY plantwatch /src/plantwatch

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
+import msgspec
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
@@ -20,6 +21,11 @@ CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 PREFIX = "plantwatch_"
 OUTCOMES = get_args(Outcome)
 VERDICTS = ("confirmed", "dismissed", "missed")
+# By state, an asset's plantwatch_state lines, cut where its label goes.
+_STATE_LINES = {
+    own: "".join(f'{PREFIX}state{{@,state="{state}"}} {state == own:d}\n' for state in STATE_NAMES).split("@")
+    for own in STATE_NAMES
+}
 
 # The text of each metric, by its name after the prefix. A name ending in _total is a counter.
 HELP = {
@@ -144,32 +150,33 @@ def _asset_text(assets: tuple[AssetStatus, ...], shelves: Mapping[str, object], 
     """Write the assets' samples directly, since a collector takes too long over thousands of assets."""
 
     def age(moment: float | None) -> float | None:
-        return None if moment is None else round(max(now - moment, 0.0), 3)
+        return None if moment is None else max(now - moment, 0.0)
 
-    labelled = [(f"asset={_quoted(asset.name)}", asset) for asset in assets]
+    labels = [f"asset={_quoted(asset.name)}" for asset in assets]
+    models = {model: _quoted(model) for model in {asset.model for asset in assets}}
     yield _header("asset_info")
-    for label, asset in labelled:
-        yield f"{PREFIX}asset_info{{{label},model={_quoted(asset.model)}}} 1\n"
+    for label, asset in zip(labels, assets, strict=True):
+        yield f"{PREFIX}asset_info{{{label},model={models[asset.model]}}} 1\n"
     yield _header("state")
-    for label, asset in labelled:
-        for state in STATE_NAMES:
-            yield f'{PREFIX}state{{{label},state="{state}"}} {int(asset.state == state)}\n'
-    metrics: dict[str, Callable[[AssetStatus], float | None]] = {
-        "score": lambda asset: asset.score,
-        "alarm_active": lambda asset: int(asset.alarm),
-        "alarm_shelved": lambda asset: int(asset.name in shelves),
-        "alarms_total": lambda asset: asset.alarms,
-        "last_alarm_age_seconds": lambda asset: age(asset.alarmed_at),
-        "records_scored_total": lambda asset: asset.records_scored,
-        "last_message_age_seconds": lambda asset: age(asset.heard_at),
-        "lag_seconds": lambda asset: asset.lag,
-        "drifting_signals": lambda asset: len(asset.drifting),
+    for label, asset in zip(labels, assets, strict=True):
+        yield label.join(_STATE_LINES[asset.state])
+    columns: dict[str, list[float | None]] = {
+        "score": [asset.score for asset in assets],
+        "alarm_active": [int(asset.alarm) for asset in assets],
+        "alarm_shelved": [int(asset.name in shelves) for asset in assets],
+        "alarms_total": [asset.alarms for asset in assets],
+        "last_alarm_age_seconds": [age(asset.alarmed_at) for asset in assets],
+        "records_scored_total": [asset.records_scored for asset in assets],
+        "last_message_age_seconds": [age(asset.heard_at) for asset in assets],
+        "lag_seconds": [asset.lag for asset in assets],
+        "drifting_signals": [len(asset.drifting) for asset in assets],
     }
-    for name, read in metrics.items():
+    for name, values in columns.items():
+        # JSON's numbers are Prometheus's too, and msgspec writes them much faster than str().
+        texts = msgspec.json.encode(values).decode()[1:-1].split(",") if values else []
+        samples = zip(labels, texts, strict=True)
         yield _header(name)
-        for label, asset in labelled:
-            if (value := read(asset)) is not None:
-                yield f"{PREFIX}{name}{{{label}}} {value}\n"
+        yield "".join([f"{PREFIX}{name}{{{label}}} {text}\n" for label, text in samples if text != "null"])
 
 
 def _header(name: str) -> str:

@@ -98,7 +98,8 @@ class AssetList:
 
     def _describe(self, asset: AssetStatus) -> dict[str, Any]:
         shelf = self._shelves.get(asset.name)
-        return vars(asset) | {
+        return structs.asdict(asset) | {
+            "alarmed_at": format_clock(asset.alarmed_at),
             "time": format_clock(asset.time),
             "heard_at": format_clock(asset.heard_at),
             "unacknowledged": asset.name in self._unacknowledged,

@@ -19,6 +19,7 @@ from monitor.web.access import find_token
 from monitor.web.app import create_app
 
 LARGEST_REQUEST = 64 * 1024
+LARGEST_ANSWER = 2**28  # A larger one would go through a temporary file, and fail on a full disk.
 
 
 class WebServer:
@@ -46,6 +47,7 @@ class WebServer:
             threads=6,
             connection_limit=500,
             asyncore_use_poll=True,
+            outbuf_overflow=LARGEST_ANSWER,
             max_request_header_size=LARGEST_REQUEST,
             max_request_body_size=LARGEST_REQUEST,
         )

@@ -1,12 +1,13 @@
+import dataclasses
 import subprocess
 import time
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.core.schema import Schema
@@ -101,6 +102,6 @@ def test_any_name_stays_a_label_value(database, name):
 def test_promtool_finds_nothing_to_complain_of(database):
     status = busy_status(database)
     odd = replace(status.assets[0], name='Süd "2"\\\n', score=float("inf"))
-    text = render_metrics(replace(status, assets=(*status.assets, odd)), database)
+    text = render_metrics(dataclasses.replace(status, assets=(*status.assets, odd)), database)
     lint = subprocess.run([program("promtool"), "check", "metrics"], input=text, capture_output=True)
     assert (lint.returncode, lint.stdout, lint.stderr) == (0, b"", b"")

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from msgspec import structs
 from playwright.sync_api import expect, sync_playwright
 
 from monitor.core.batches import Scored
@@ -61,7 +62,7 @@ class Plant:
     def asset(self, name, **changes):
         """Add or change an asset, and return its id."""
         self.db.execute("INSERT OR IGNORE INTO assets (name, model) VALUES (?, 'acid')", (name,))
-        asset = replace(
+        asset = structs.replace(
             AssetStatus(name, "acid", "normal", "", False, 0.2, START, START, 0.1, 1, 0), **changes
         )
         self.report(assets=(*(other for other in self.status.assets if other.name != name), asset))

@@ -3,12 +3,12 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from paho.mqtt import publish
 from playwright.sync_api import expect
 
 import plantwatch
 from offline.simulate import Fault, acid
-from tests.support.programs import PLANTWATCH, free_port, is_listening, run_cli, running, wait_until
+from tests.support.programs import run_cli
+from tests.support.service import Served, as_messages, publish
 
 ASSET = '<img src=x onerror=document.body.remove()> & "Süd"'
 SIGNAL = "<b onclick=alert(1)>acid"
@@ -16,29 +16,20 @@ NOTE = "<i>valve</i> stuck"
 
 
 def test_an_alarm_appears_is_confirmed_and_stays_so_with_markup_as_text(broker, page, tmp_path):
-    history = acid(1440, seed=1, faults=[]).drop(columns="fault").rename(columns={"acid": SIGNAL})
-    plantwatch.train(history, tmp_path / "model")
+    history = acid(1440, seed=1, faults=[])
     start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
     live = acid(120, seed=2, faults=[Fault(100, 120, "acid", "step", 0.3)], start=start)
-    rows = (
-        live.drop(columns="fault")
-        .rename(columns={"acid": SIGNAL})
-        .to_json(orient="records", date_format="iso")
-    )
-    messages = [(f"plant/{ASSET}", json.dumps(row), 1) for row in json.loads(rows)]
-
-    port, state = free_port(), tmp_path / "state"
-    serve = [*PLANTWATCH, "serve", "--model", tmp_path / "model", "--broker", broker.url]
-    serve += ["--topic", "plant/{asset}", "--state", state, "--listen", f"127.0.0.1:{port}"]
+    history, live = (rows.drop(columns="fault").rename(columns={"acid": SIGNAL}) for rows in (history, live))
+    plantwatch.train(history, tmp_path / "model")
+    service = Served(tmp_path, "--model", tmp_path / "model", "--broker", broker.url)
     entry = page.locator("#alarm-list li").first
 
-    with running(serve):
-        wait_until(lambda: is_listening(port))
-        page.goto(f"http://127.0.0.1:{port}")
+    with service:
+        page.goto(service.url)
         expect(page.locator("#service")).to_contain_text("Connected and subscribed")
         expect(page.locator("#assets")).to_contain_text("No asset has reported yet")
 
-        publish.multiple([*messages, ("plant/<u>other", "<u>not JSON", 1)], "127.0.0.1", broker.port)
+        publish(broker, [*as_messages(live.assign(asset=ASSET)), ("plant/<u>other", "<u>not JSON")])
         expect(entry).to_contain_text("New alarm")
         expect(entry).to_contain_text(SIGNAL)
         expect(page.locator("#asset h2")).to_have_text(ASSET)
@@ -60,9 +51,9 @@ def test_an_alarm_appears_is_confirmed_and_stays_so_with_markup_as_text(broker, 
         expect(report.value.locator("body")).to_contain_text(SIGNAL)
 
     expect(page.locator("#lost")).to_be_visible()
-    stored = json.loads(run_cli("alarms", "list", "--json", "--state", state).stdout)[0]
+    stored = json.loads(run_cli("alarms", "list", "--json", "--state", service.state).stdout)[0]
     assert (stored["asset"], stored["verdict"], stored["note"]) == (ASSET, "confirmed", NOTE)
 
-    with running(serve):
+    with service:
         expect(page.locator("#lost")).to_be_hidden()
         expect(entry).to_contain_text("Active · confirmed")
