@@ -1,0 +1,1 @@
+"""`plantwatch serve` behind a real Mosquitto, on simulated flows."""

@@ -1,0 +1,5 @@
+from benchmarks.serving import latency, throughput
+
+throughput.main()
+print()
+latency.main()
