@@ -28,7 +28,7 @@ class ReadSettings(Section, frozen=True, kw_only=True):
     independent: bool = False
     timezone: str | None = None
     encoding: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
 
 
