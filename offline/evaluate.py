@@ -24,7 +24,7 @@ ROW_MEASURES = ("accuracy", "precision", "recall", "false_alarm_rate", "f1", "g_
 class Performance:
     """A fault is a run of records in a series, and otherwise one row."""
 
-    found: np.ndarray  # bool per fault
+    covered: np.ndarray  # per fault: the share of it spent in alarm
     false_alarms: int
     cost: float
     never_alarm: float
@@ -34,30 +34,37 @@ class Performance:
 
     @property
     def faults(self) -> int:
-        return len(self.found)
+        return len(self.covered)
 
     @property
     def caught(self) -> int:
-        return int(np.count_nonzero(self.found))
+        return int(np.count_nonzero(self.covered))
+
+
+def judged_labels(history: History) -> np.ndarray:
+    """Without labels, every usable record counts as normal."""
+    labels = np.full(len(history.usable), NORMAL, np.int8) if history.labels is None else history.labels
+    # Time spent stopped or blind is not normal running, but a fault in it is still a fault.
+    return np.where(history.usable | (labels == FAULT), labels, np.int8(UNKNOWN))
 
 
 class Referee:
-    """Judges alarm columns against one history. Without labels, every usable record counts as normal."""
+    """Judges alarm columns against one history. `fault_rows` replaces its own typical fault's length."""
 
-    def __init__(self, history: History, settings: TrainSettings) -> None:
-        labels = np.full(len(history.usable), NORMAL, np.int8) if history.labels is None else history.labels
-        # Time spent stopped or blind is not normal running, but a fault in it is still a fault.
-        self.labels = np.where(history.usable | (labels == FAULT), labels, np.int8(UNKNOWN))
+    def __init__(self, history: History, settings: TrainSettings, fault_rows: float | None = None) -> None:
+        self.labels = judged_labels(history)
         self.costs = Costs(settings.cost_miss, settings.cost_false_alarm)
         period = history.schema.period
         self._truth = Truth(history.records, self.labels, period) if period else None
+        if self._truth and fault_rows:
+            self._truth.typical_rows = fault_rows
 
     def judge(self, alarm: np.ndarray) -> Performance:
         rows = confusion(self.labels, alarm)
         if self._truth:
             series = self._truth.judge(alarm, self.costs)
             costs = series.cost, series.never_alarm, series.always_alarm
-            return Performance(series.covered > 0, series.false_alarms, *costs, rows, series)
+            return Performance(series.covered, series.false_alarms, *costs, rows, series)
         never, always = Confusion(0, 0, rows.faults, rows.normals), Confusion(rows.faults, rows.normals, 0, 0)
         costs = rows.cost(*self.costs), never.cost(*self.costs), always.cost(*self.costs)
         return Performance(alarm[self.labels == FAULT], rows.false_alarms, *costs, rows, None)

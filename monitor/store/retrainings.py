@@ -35,12 +35,9 @@ def newest_promotion(connection: sqlite3.Connection, model: str) -> int:
     return connection.execute(query, (model,)).fetchone()[0]
 
 
-def list_retrainings(connection: sqlite3.Connection, model: str, limit: int = 10) -> list[Retraining]:
-    """One model's decisions, newest first."""
-    rows = connection.execute(
-        f"SELECT {_COLUMNS} FROM retrainings WHERE model = ? ORDER BY id DESC LIMIT ?", (model, limit)
-    )
-    return [_as_retraining(row) for row in rows]
+def all_retrainings(connection: sqlite3.Connection) -> list[Retraining]:
+    """Oldest first."""
+    return list(map(_as_retraining, connection.execute(f"SELECT {_COLUMNS} FROM retrainings ORDER BY id")))
 
 
 def latest_retrainings(connection: sqlite3.Connection) -> dict[str, Retraining]:

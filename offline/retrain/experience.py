@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from monitor.core.batches import State, concatenate, take
+from monitor.core.batches import concatenate, take
 from monitor.core.schema import SECOND, Schema
 from monitor.models import Version
 from monitor.store.journal import Alarm, list_alarms
-from monitor.store.records import LAST_ID, Stored, asset_names, read_records
+from monitor.store.records import LAST_ID, Stored, asset_names, last_id, read_records
 
 # What is known about a record.
 QUIET, UNJUDGED, DISMISSED, CONFIRMED, UNUSABLE = range(5)
@@ -52,12 +53,12 @@ def read_experience(
 
 def stretch_numbers(experience: Experience) -> tuple[np.ndarray, list[str]]:
     """Each record's asset as a number, and the names in that order."""
-    numbers = {name: number for number, name in enumerate(sorted(set(experience.asset)))}
-    return np.array([numbers[name] for name in experience.asset], np.int32), list(numbers)
+    numbers, names = pd.factorize(experience.asset, sort=True)
+    return numbers.astype(np.int32), list(names)
 
 
 def pack_lessons(experience: Experience, schema: Schema) -> bytes:
-    """The judged records, to be kept with a version, so that what it learned outlives the store's retention."""
+    """The judged records, kept with a version so that what it learned outlives the store's retention."""
     judged = np.isin(experience.mark, (DISMISSED, CONFIRMED))
     if schema.period:
         before = np.append(0, np.cumsum(np.pad(judged, LESSON_CONTEXT)))
@@ -73,13 +74,15 @@ def pack_lessons(experience: Experience, schema: Schema) -> bytes:
 
 def _older_lessons(current: Version, stored: Experience) -> Experience:
     """Where the store still has the records, its verdicts count, as they may have been changed since."""
-    if "retraining" not in current.details:
+    if not (current.path / LESSONS).exists():
         return _nothing(current.model.schema)
     with np.load(current.path / LESSONS) as saved:
         names = saved["names"].astype(object)
         lessons = Experience(names[saved["asset"]], saved["time"], saved["values"], saved["mark"])
     oldest = dict(zip(stored.asset[::-1], stored.time[::-1].tolist(), strict=True))
-    return take(lessons, lessons.time < np.array([oldest.get(name, LAST_ID) for name in lessons.asset], np.int64))
+    return take(
+        lessons, lessons.time < np.array([oldest.get(name, LAST_ID) for name in lessons.asset], np.int64)
+    )
 
 
 def _budget(schema: Schema) -> int:
@@ -96,12 +99,12 @@ def _select(
 ) -> Iterator[Experience]:
     """One pass over the store that keeps the records around verdicts and the latest records, oldest first."""
     schema = current.model.schema
-    marker = _Marker(verdicts, schema, asset_names(connection))
     recent: deque[tuple[Experience, np.ndarray]] = deque()
     held = 0
     # Assets that appear while we read have no verdicts yet, and are left for next time.
-    last = connection.execute("SELECT coalesce(max(id), 0) FROM records").fetchone()[0]
+    last = last_id(connection)
     names = asset_names(connection)
+    marker = _Marker(verdicts, schema, names)
     for chunk in read_records(connection, model=model, last=last):
         if (columns := _columns(chunk.layout.schema, schema)) is None:
             continue
@@ -149,11 +152,15 @@ class _Marker:
                 inside = own & (scored.time >= verdict.start) & (scored.time <= verdict.end)
             else:
                 # By number, as independent rows may share a time. The last record is the one that cleared it.
-                inside = own & (chunk.ids >= verdict.first_record) & (chunk.ids < (verdict.last_record or LAST_ID))
-            mark[inside] = np.maximum(mark[inside], CONFIRMED if verdict.verdict == "confirmed" else DISMISSED)
+                inside = (
+                    own & (chunk.ids >= verdict.first_record) & (chunk.ids < (verdict.last_record or LAST_ID))
+                )
+            mark[inside] = np.maximum(
+                mark[inside], CONFIRMED if verdict.verdict == "confirmed" else DISMISSED
+            )
             near = own & (scored.time > self._start[at]) & (scored.time < self._end[at])
             rows = np.flatnonzero(inside | near)[: self._allowance[at]]
             wanted[rows] = True
             self._allowance[at] -= len(rows)
-        mark[np.isin(scored.state, (State.STOPPED, State.BAD_DATA))] = UNUSABLE
+        mark[np.isnan(scored.score)] = UNUSABLE
         return mark, wanted

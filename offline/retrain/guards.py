@@ -4,21 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.core.model import Model
 from monitor.settings import TrainSettings
 from offline import sensitivity
-from offline.evaluate import Referee
-from offline.history import NORMAL, History
+from offline.evaluate import Referee, judged_labels
+from offline.history import NORMAL
+from offline.retrain.evidence import Entrant
+from offline.retrain.recipe import Change
 
 MOST_LOST_SHARE = 0.05
+CLEARLY_COVERED = 0.5  # A fault that is barely caught may be lost or won by any refit.
 MOST_STEP_GROWTH = 2.0
 STEPPED_SIGNALS = 8
-
-
-class Entrant(NamedTuple):
-    model: Model
-    on_history: np.ndarray  # its alarms
-    on_live: np.ndarray
 
 
 class KnownFaults(NamedTuple):
@@ -27,7 +23,7 @@ class KnownFaults(NamedTuple):
     faults: int
     current: int  # caught
     challenger: int
-    lost: int  # caught by the current model alone
+    lost: int
 
 
 class Step(NamedTuple):
@@ -38,43 +34,43 @@ class Step(NamedTuple):
     challenger: float
 
 
-def known_faults(
-    history: History, live: History, settings: TrainSettings, current: Entrant, challenger: Entrant
-) -> KnownFaults:
-    past, since = Referee(history, settings), Referee(live, settings)
-    old, new = (
-        np.concatenate([past.judge(entrant.on_history).found, since.judge(entrant.on_live).found])
-        for entrant in (current, challenger)
-    )
-    return KnownFaults(len(old), int(old.sum()), int(new.sum()), int((old & ~new).sum()))
+def known_faults(current: Entrant, challenger: Entrant) -> KnownFaults:
+    old, new = _covered(current), _covered(challenger)
+    caught, still = int(np.count_nonzero(old)), int(np.count_nonzero(new))
+    if current.history.schema.period:
+        lost = int(np.count_nonzero((old >= CLEARLY_COVERED) & (new == 0)))
+    else:
+        lost = max(caught - still, 0)  # Rows near the threshold change sides both ways.
+    return KnownFaults(len(old), caught, still, lost)
 
 
 def smallest_steps(
-    history: History, live: History, dismissed: np.ndarray, current: Entrant, challenger: Entrant
+    current: Entrant, challenger: Entrant, vouched: np.ndarray, change: Change | None
 ) -> list[Step]:
-    """The challenger's figure is the worse of two: on the history, and on what it has newly learned as normal."""
+    """The challenger's is the worse of two: on the history, and on what it has newly learned as normal."""
+    history, live = current.history, challenger.live
     if not history.schema.period:
         return []
-    normal = Referee(history, TrainSettings()).labels == NORMAL
-    old = sensitivity.pick_trials(history.records, normal & ~current.on_history)
-    new = sensitivity.pick_trials(live.records, dismissed & ~challenger.on_live)
-    signals = _most_changed(history, old, live.records.values[dismissed], current.model)
+    quiet = (judged_labels(history) == NORMAL) & ~current.on_history.alarm
+    old = sensitivity.pick_trials(history.records, quiet)
+    new = sensitivity.pick_trials(live.records, vouched & ~challenger.on_live.alarm)
+    signals = _most_changed(current, old, live.records.values[vouched])
     before = sensitivity.smallest_steps(current.model, history.records, old, signals)
-    after = sensitivity.smallest_steps(challenger.model, history.records, old, signals)
+    after = sensitivity.smallest_steps(challenger.model, challenger.history.records, old, signals)
     if len(new):
         moving = np.isin(signals, sensitivity.steppable(live.records, new, challenger.model))
         on_new = sensitivity.smallest_steps(challenger.model, live.records, new, signals[moving])
         after[moving] = np.maximum(after[moving], on_new)
+    if change:
+        after /= np.array(change.gain)[signals]
     names = history.schema.names
     return [Step(names[at], float(a), float(b)) for at, a, b in zip(signals, before, after, strict=True)]
 
 
-def objection(known: KnownFaults, steps: list[Step], series: bool) -> str:
+def objection(known: KnownFaults, steps: list[Step]) -> str:
     """Why the challenger must not replace the current model, if there is a reason."""
-    # Rows near the threshold change sides with any refit, so for rows the gains make up for the losses.
-    lost = known.lost if series else known.current - known.challenger
-    if lost > MOST_LOST_SHARE * known.current:
-        return f"it loses {lost:,} of the {known.current:,} known faults that the current model catches"
+    if known.lost > MOST_LOST_SHARE * known.current:
+        return f"it loses {known.lost:,} of the {known.current:,} known faults that the current model catches"
     for signal, before, after in steps:
         if after > MOST_STEP_GROWTH * before:
             needs = f"needs {after:.3g}" if np.isfinite(after) else "notices none"
@@ -82,11 +78,22 @@ def objection(known: KnownFaults, steps: list[Step], series: bool) -> str:
     return ""
 
 
-def _most_changed(history: History, trials: np.ndarray, dismissed: np.ndarray, model: Model) -> np.ndarray:
+def dullness(steps: list[Step]) -> float:
+    """How many times larger a step the challenger needs, in the signal where it has lost most."""
+    return max((after / before for _, before, after in steps if np.isfinite(before)), default=1.0)
+
+
+def _covered(entrant: Entrant) -> np.ndarray:
+    parts = (entrant.history, entrant.on_history), (entrant.live, entrant.on_live)
+    return np.concatenate([Referee(part, TrainSettings()).judge(seen.alarm).covered for part, seen in parts])
+
+
+def _most_changed(current: Entrant, trials: np.ndarray, vouched: np.ndarray) -> np.ndarray:
     """The signals in which the dismissed alarms differ most from history are the likeliest to go deaf."""
-    signals = np.array(sensitivity.steppable(history.records, trials, model), int)
-    if len(signals) > STEPPED_SIGNALS and len(dismissed):
-        usual = history.records.values[trials.ravel()][:, signals]
-        change = np.abs(dismissed[:, signals] - usual.mean(axis=0)).mean(axis=0) / usual.std(axis=0)
+    records = current.history.records
+    signals = np.array(sensitivity.steppable(records, trials, current.model), int)
+    if len(signals) > STEPPED_SIGNALS and len(vouched):
+        usual = records.values[trials.ravel()][:, signals]
+        change = np.abs(vouched[:, signals] - usual.mean(axis=0)).mean(axis=0) / usual.std(axis=0)
         signals = signals[np.argsort(-change)]
     return signals[:STEPPED_SIGNALS]

@@ -13,17 +13,23 @@ MARGIN_ROWS = 10
 GAP_PERIODS = 100
 
 
-def label(mark: np.ndarray, current: Scored, period: float | None, normal_scores: np.ndarray) -> np.ndarray:
-    """`current` is the current model's view of the records, and `normal_scores` its view of normal history.
+def ordinary_level(normal_scores: np.ndarray) -> float:
+    return float(np.nanquantile(normal_scores, ORDINARY_SHARE))
+
+
+def label(mark: np.ndarray, current: Scored, period: float | None, ordinary: float) -> np.ndarray:
+    """`current` is the current model's view of the records; scores above `ordinary` are raised.
 
     An alarm that nobody judged is neither fault nor normal, whichever version raised it.
     """
     quiet = (mark == QUIET) & ~current.alarm
     if period:
-        raised = current.score > np.nanquantile(normal_scores, ORDINARY_SHARE)
+        raised = current.score > ordinary
         records = Records(current.asset, current.time, current.values)
         quiet &= ~lead_ins(_unbroken(records, period), quiet, mark == DISMISSED, raised)
-    return np.select([mark == CONFIRMED, quiet | (mark == DISMISSED)], [FAULT, NORMAL], UNKNOWN).astype(np.int8)
+    return np.select([mark == CONFIRMED, quiet | (mark == DISMISSED)], [FAULT, NORMAL], UNKNOWN).astype(
+        np.int8
+    )
 
 
 def lead_ins(stretch: np.ndarray, quiet: np.ndarray, dismissed: np.ndarray, raised: np.ndarray) -> np.ndarray:
@@ -34,7 +40,10 @@ def lead_ins(stretch: np.ndarray, quiet: np.ndarray, dismissed: np.ndarray, rais
     """
     doubted = np.zeros(len(quiet), bool)
     joined = np.diff(stretch) == 0
-    trusted_start, trusted_end = np.append(False, dismissed[:-1] & joined), np.append(dismissed[1:] & joined, False)
+    trusted_start, trusted_end = (
+        np.append(False, dismissed[:-1] & joined),
+        np.append(dismissed[1:] & joined, False),
+    )
     for start, stop in zip(*runs(stretch, quiet), strict=True):
         if not trusted_start[start]:
             doubted[start:stop][: _reach(raised[start:stop])] = True

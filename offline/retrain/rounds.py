@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from monitor import models
 from monitor.errors import PlantwatchError
@@ -20,6 +20,7 @@ from monitor.store.retrainings import Retraining, latest_retrainings, newest_pro
 from offline.history import History, Layout, read_history
 from offline.retrain.challenge import Case, Decision, Winner, challenge, too_little
 from offline.retrain.experience import LESSONS, read_experience, read_verdicts
+from offline.retrain.lineage import KEY, lineage_of
 from offline.train import fingerprint, store
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,8 @@ def retrain_all(settings: Settings, every: float | None = None) -> Iterator[Retr
 
     Only fitting and judging run on the workers. This process reads and writes all files.
     """
-    names, workers = list(settings.models), cpu_count()
-    with closing(connect(Path(settings.state))) as connection:
+    names, workers = list(settings.models), effective_n_jobs(-1)
+    with closing(connect(Path(settings.state), create=True)) as connection:
         # In groups, so that a fleet's histories are never all in memory at once.
         for first in range(0, len(names), workers):
             jobs: dict[str, Job] = {}
@@ -56,7 +57,7 @@ def retrain_all(settings: Settings, every: float | None = None) -> Iterator[Retr
 
 def seconds_until_due(settings: Settings, every: float) -> float:
     """By the record, so that a restart neither repeats a round nor puts it off."""
-    with closing(connect(Path(settings.state))) as connection:
+    with closing(connect(Path(settings.state), create=True)) as connection:
         latest = latest_retrainings(connection)
     entries = [latest.get(name) for name in settings.models]
     due = min(min(entry.next_due_at or 0, entry.finished_at + every) if entry else 0 for entry in entries)
@@ -75,10 +76,7 @@ def _prepare(connection: sqlite3.Connection, name: str, settings: ModelSettings)
         experience = read_experience(connection, name, current, verdicts)
     except Exception as error:
         return _failure(error)
-    case = Case(current.model, training, history, experience)
-    if earlier := current.details.get("retraining"):
-        case = case._replace(learned_until=earlier["learned_until"])
-    return Job(current, files, case)
+    return Job(current, files, Case(current.model, training, history, experience, lineage_of(current)))
 
 
 def _original_history(
@@ -126,9 +124,9 @@ def _carry_out(job: Job, decision: Decision) -> tuple[Decision, int | None]:
         return decision, None
     folder = job.current.path.parent
     try:
-        number = _store(job, decision, decision.winner)
+        number = _store(job, decision.winner)
         if (now := models.current_version(folder)) != job.current.number:
-            summary = f"Version {number} was not promoted, as version {now} became current while it was trained."
+            summary = f"Version {number} was not promoted, as version {now} became current meanwhile."
             return Decision("refused", summary, decision.figures), None
         models.promote(folder, number)
     except Exception as error:
@@ -137,8 +135,8 @@ def _carry_out(job: Job, decision: Decision) -> tuple[Decision, int | None]:
     return Decision("promoted", summary, decision.figures), number
 
 
-def _store(job: Job, decision: Decision, winner: Winner) -> int:
-    retraining = {"parent": job.current.number, "learned_until": winner.learned_until, "summary": decision.summary}
+def _store(job: Job, winner: Winner) -> int:
+    lineage = msgspec.structs.replace(winner.lineage, parent=job.current.number)
     return store(
         winner.trained,
         winner.history,
@@ -147,7 +145,7 @@ def _store(job: Job, decision: Decision, winner: Winner) -> int:
         history_files=job.history_files,
         promote=False,
         # The fingerprint goes with the files, so it leaves out the stored records.
-        details={"fingerprint": fingerprint(job.case.history), "retraining": retraining},
+        details={"fingerprint": fingerprint(job.case.history), KEY: lineage},
         files={LESSONS: winner.lessons},
     )
 

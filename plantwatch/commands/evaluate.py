@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from monitor.errors import PlantwatchError
 from monitor.settings import ReadSettings
 from plantwatch.commands.options import Files, ModelFolder, reading_options
 

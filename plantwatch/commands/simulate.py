@@ -1,9 +1,9 @@
 """The simulate command."""
 
 import sys
-from functools import partial
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -26,15 +26,35 @@ def simulate(
         int | None, typer.Option(min=1, max=MAX_ROWS, help="By default 1,440 for acid and 5,000 for shifts.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same file.")] = 0,
-    period: Annotated[str, typer.Option(metavar="DURATION", help="The spacing of acid's records.")] = "3min",
+    period: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="acid: the spacing of records. By default 3min.")
+    ] = None,
+    start: Annotated[
+        datetime | None, typer.Option(metavar="DATE", help="acid: the first record's time, in UTC.")
+    ] = None,
+    recipe: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="CATALYST ACID", help="acid: flows per unit of slurry. By default 0.06 0.35."),
+    ] = None,
+    no_faults: Annotated[bool, typer.Option("--no-faults", help="acid: normal running only.")] = False,
 ) -> None:
     """Write simulated, labelled history to try plantwatch on."""
     import numpy as np
 
     from offline.simulate import acid, shifts
 
-    make = partial(acid, period=_period(period)) if plant == "acid" else partial(shifts)
-    frame = make(rows, seed) if rows else make(seed=seed)
+    given = {
+        "period": period and _period(period),
+        "start": start and start.replace(tzinfo=UTC),
+        "recipe": recipe,
+        "faults": [] if no_faults else None,
+    }
+    options: dict[str, Any] = {name: value for name, value in given.items() if value not in (None, "")}
+    if plant == "shifts" and options:
+        raise PlantwatchError("shifts takes only --out, --rows and --seed; the other options are for acid")
+    if rows:
+        options["rows"] = rows
+    frame = acid(seed=seed, **options) if plant == "acid" else shifts(seed=seed, **options)
     if "time" in frame:
         frame["time"] = np.datetime_as_string(frame["time"].to_numpy("datetime64[s]"), timezone="UTC")
     try:
