@@ -18,20 +18,22 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = r"\d+(?:\.\d*)?|\.\d+"
 
 
+def _seconds_in(unit: str) -> float:
+    return SECONDS_IN.get(unit) or SECONDS_IN.get(unit.removesuffix("s"), 0.0)
+
+
 def parse_duration(text: str) -> float:
     """Seconds in a text such as `3min`. A bare number is seconds."""
     match = re.fullmatch(rf"\s*({_NUMBER})\s*([a-z]*)\s*", text.lower())
-    if match:
-        unit = match[2] or "s"
-        if seconds := SECONDS_IN.get(unit) or SECONDS_IN.get(unit.removesuffix("s")):
-            return float(match[1]) * seconds
+    if match and (seconds := _seconds_in(match[2] or "s")):
+        return float(match[1]) * seconds
     raise ValueError(f"{text!r} is not a duration; write it like 30s, 3min, 8h or 7d")
 
 
 def parse_rate(text: str) -> float:
     """Events per day in a text such as `1/day` or `2/8h`."""
     if match := re.fullmatch(rf"\s*({_NUMBER})\s*/\s*({_NUMBER})?\s*([a-z]+)\s*", text.lower()):
-        span = float(match[2] or 1) * SECONDS_IN.get(match[3], 0)
+        span = float(match[2] or 1) * _seconds_in(match[3])
         if span and float(match[1]):
             return float(match[1]) * DAY / span
     raise ValueError(f"{text!r} is not a rate above zero; write it like 1/day, 2/week or 1/8h")

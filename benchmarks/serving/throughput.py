@@ -18,7 +18,7 @@ from tests.support.programs import Broker, free_port, wait_until
 REPEATS = 3
 ROWS = 3000  # for each of 100 assets
 WARM_UP = 0.1  # the share of a run that is not timed
-# Separate readings leave each asset's last few seconds waiting for late ones, so the clock stops a little early.
+# Separate readings leave each asset's last seconds waiting for late ones, so the clock stops a little early.
 TIMED_THROUGH = 0.99
 
 
@@ -37,7 +37,7 @@ class Result(NamedTuple):
 
 
 def run(case: Case, *, backlog: bool) -> Result:
-    """A backlog is queued while the subscriber is suspended. Otherwise it shares the cores with the inflow."""
+    """A backlog is queued while the subscriber is suspended. Otherwise both share the cores."""
     split = round(len(case.packets) * WARM_UP)
     with (
         TemporaryDirectory() as folder,
@@ -102,9 +102,7 @@ def cases(folder: Path) -> list[Case]:
 
 
 def main() -> None:
-    print(
-        "| Subscriber | Messages/s, backlog | Messages/s, live | Records/s, backlog | CPU µs a record | Memory, MB |"
-    )
+    print("| Subscriber | Backlog, messages/s | Live, messages/s | Backlog, records/s | CPU µs/record | MB |")
     print("|---|--:|--:|--:|--:|--:|")
     with load.workplace() as folder:
         for case in cases(folder):
