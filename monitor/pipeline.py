@@ -18,7 +18,7 @@ from monitor.payloads import DROP_REASONS, REJECTION_REASONS, Decoder
 from monitor.settings import Settings
 from monitor.status import Rejection
 from monitor.store import checkpoints, receipts, records
-from monitor.store.database import read_fact, transaction, write_fact
+from monitor.store.database import transaction, write_fact
 from monitor.watch import Work
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Batch:
 
     work: list[Work]
     receipts: np.ndarray
-    decoder_state: bytes | None = None
+    decoder_state: dict[str, bytes] | None = None
     rebirths: list[tuple[str, bytes]] = field(default_factory=list)
 
 
@@ -56,8 +56,8 @@ class Pipeline:
     def configure(self, settings: Settings, versions: Mapping[str, Version]) -> None:
         schemas = {name: version.model.schema for name, version in versions.items()}
         decoder = Decoder(settings, schemas, lambda model, asset: self.fleet.number(model, asset, clock()))
-        if saved := read_fact(self._connection, "decoder"):
-            decoder.restore(saved)
+        saved = "SELECT substr(name, 9), value FROM facts WHERE name GLOB 'decoder/*'"
+        decoder.restore(dict(self._connection.execute(saved)))
         self.fleet.configure(settings, versions, clock())
         self.decoder = decoder
         self._layouts.clear()
@@ -97,8 +97,8 @@ class Pipeline:
                     checkpoints.write_waiting(connection, model, work.waiting)
             if len(batch.receipts):
                 receipts.append(connection, batch.receipts)
-            if batch.decoder_state is not None:
-                write_fact(connection, "decoder", batch.decoder_state)
+            for name, value in (batch.decoder_state or {}).items():
+                write_fact(connection, f"decoder/{name}", value)
             self._outbox.forget_published()
         self._layouts, fleet.unsaved, self._outbox.published = layouts, [], []
         for work in batch.work:

@@ -44,7 +44,7 @@ def test_a_plant_file_trains_each_model_on_its_history(tmp_path):
         """
     )
     run_cli("train", "--config", config)
-    assert [load_version(tmp_path / name).model.schema.signals[2].unit for name in ("east", "west")] == [
+    assert [load_version(tmp_path / name).model.schema.signals[0].unit for name in ("east", "west")] == [
         "",
         "t/h",
     ]
