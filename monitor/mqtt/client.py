@@ -87,6 +87,8 @@ def make_client(broker: BrokerSettings, client_id: str, *, persistent: bool = Fa
         client.username_pw_set(username, password)
     elif broker.password_file or broker.password_env or address.password:
         raise PlantwatchError("broker.username: a password is set but no user name; add one")
+    if persistent:
+        client.max_inflight_messages = 0  # The outbox keeps the window.
     client.on_socket_open = _send_at_once
     client.reconnect_delay_set(1, 5)
     client.connect_async(address.host, address.port, round(broker.keepalive))

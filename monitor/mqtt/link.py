@@ -115,7 +115,6 @@ class Link:
         self.send_window = 20  # unacknowledged messages that we may send
         self.reader = FrameReader(properties=broker.protocol == "5")
         self.client = make_client(broker, client_id, persistent=True)
-        self.client.max_inflight_messages = 0
         self.client.on_connect, self.client.on_disconnect = self._on_connect, self._on_disconnect
         self._failure: OSError | None = None
         self._heard_at = self._pinged_at = time.monotonic()
