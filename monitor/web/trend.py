@@ -47,6 +47,7 @@ def describe_trend(
                 "values": records.values[:, column].tolist(),
                 "low": records.low[:, column].tolist(),
                 "high": records.high[:, column].tolist(),
+                "named": [_is_named(schema.signals[column].name, reason) for reason in records.reason],
             }
             for column in sorted(_by_abnormality(schema, records, reason, matching)[:signals])
         ],

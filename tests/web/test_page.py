@@ -13,8 +13,8 @@ from monitor.store import journal
 def test_a_refresh_keeps_focus_and_half_typed_text(plant, page):
     alarm = plant.alarm("line-1")
     page.goto(plant.url)
-    page.get_by_role("button", name="Acknowledge").press("Enter")
-    expect(page.get_by_role("button", name="Confirm…")).to_be_focused()
+    page.locator("#journal").get_by_role("button", name="Acknowledge").press("Enter")
+    expect(page.locator("#journal").get_by_role("button", name="Confirm…")).to_be_focused()
     plant.alarm("line-2")
     expect(page.locator("#alarm-list li")).to_have_count(2)
 
@@ -26,6 +26,25 @@ def test_a_refresh_keeps_focus_and_half_typed_text(plant, page):
     expect(page.locator("#alarm-list li").last).to_contain_text("valve stuck")
     assert journal.find_alarm(plant.db, alarm).verdict == "confirmed"
     expect(page.locator("#alarm-list li").last.get_by_role("button", name="Dismiss…")).to_be_focused()
+
+
+def test_an_alarm_is_judged_beside_its_trends_which_mark_the_signal_it_names(plant, page):
+    first = plant.records("line-1", [[0, 0], [2, 3], [0, 0]], reason="acid is high")
+    old = plant.alarm("line-1", record=first + 1)
+    plant.clear("line-1")
+    active = plant.alarm("line-1")
+    page.goto(plant.url)
+    panel = page.locator("#asset-alarm")
+    panel.get_by_role("button", name="Acknowledge").click()
+    expect(panel).to_contain_text("Active · acknowledged")
+
+    page.locator("#alarm-list li").last.get_by_role("link").click()
+    expect(panel).to_contain_text(f"Alarm {old}")
+    expect(page.locator("#charts figcaption:has([data-kind=alarm]) b")).to_have_text(["Score", "acid"])
+    panel.get_by_role("button", name="Dismiss…").click()
+    page.keyboard.press("Enter")
+    expect(panel).to_contain_text("Cleared · dismissed")
+    assert [journal.find_alarm(plant.db, alarm).verdict for alarm in (old, active)] == ["dismissed", None]
 
 
 def test_shelving_and_reporting_a_missed_fault(plant, page):
@@ -40,6 +59,7 @@ def test_shelving_and_reporting_a_missed_fault(plant, page):
 
     page.get_by_role("button", name="Report missed fault…").click()
     dialog = page.get_by_role("dialog")
+    expect(dialog.get_by_label("End")).to_have_value("2023-11-14T23:13:20")  # the latest record, in Berlin
     dialog.get_by_label("Start").fill("2026-03-01T14:30")
     dialog.get_by_label("End").fill("2026-03-01T14:00")
     dialog.get_by_role("button", name="Report").click()
@@ -92,6 +112,6 @@ def test_signing_in_keeps_the_link_to_an_asset(plant, page, monkeypatch):
     page.get_by_label("Access token").fill("correct-horse-battery")
     page.get_by_role("button").click()
     expect(page.locator("#asset h2")).to_have_text("line-2")
-    page.get_by_role("button", name="Acknowledge").click()
+    page.locator("#journal").get_by_role("button", name="Acknowledge").click()
     expect(page.locator("#alarm-list")).to_contain_text("acknowledged")
     assert page.evaluate("document.cookie") == ""

@@ -40,12 +40,15 @@ export function askShelve(asset) {
   ask("shelve-dialog", { title: `Shelve ${asset}` }, (values) => post("shelve", { asset, ...values }));
 }
 
-export function askMissed(asset) {
+export function askMissed({ name: asset, time }) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
   const texts = {
     title: `Missed fault on ${asset}`,
     effect: `Retraining will take this span as a fault. Times are in ${zone}.`,
   };
+  const latest = new Date(time ?? Date.now());
+  const end = new Date(latest - 60_000 * latest.getTimezoneOffset()).toISOString().slice(0, 19);
+  byId("missed-dialog").querySelector("[name=end]").defaultValue = end;
   const iso = (local) => new Date(local).toISOString();
   ask("missed-dialog", texts, ({ start, end, note }) => post("missed", { asset, start: iso(start), end: iso(end), note }));
 }

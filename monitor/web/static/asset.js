@@ -35,7 +35,7 @@ export function showSelected(asset) {
   mark(field(panel, "reason"), "data-tone", asset.state === "bad_data" ? "doubt" : TONES[kind]);
   byId("shelf").hidden = !asset.shelf;
   byId("shelve").onclick = () => askShelve(asset.name);
-  byId("report-missed").onclick = () => askMissed(asset.name);
+  byId("report-missed").onclick = () => askMissed(asset);
   byId("unshelve").onclick = () => {
     byId("shelve").focus();
     perform("unshelve", { asset: asset.name });

@@ -15,7 +15,8 @@ export function assetsQuery() {
 }
 
 export function showAssets({ counts, matching, assets }) {
-  showList(byId("groups"), "group-template", Object.entries(counts), ([name]) => name, showGroup);
+  const { all, alarm, ...others } = counts;
+  showList(byId("groups"), "group-template", Object.entries({ all, alarm, ...others }), ([name]) => name, showGroup);
   showList(byId("asset-list"), "asset-template", assets, (asset) => asset.name, showAsset);
   fill(byId("assets"), { count: coverage(counts.all, matching, assets.length) });
   byId("more-assets").hidden = matching === assets.length || limit >= MOST;
@@ -30,7 +31,7 @@ function coverage(all, matching, shown) {
 }
 
 function showGroup(button, [name, size]) {
-  fill(button, { count: count(size), label: LABELS[name] });
+  fill(button, { count: count(size), label: name === "unacknowledged" ? "Unacknowledged" : LABELS[name] });
   mark(field(button, "label"), "data-kind", size && (name === "unacknowledged" ? "alarm" : name));
   mark(button, "data-tone", size && TONES[name]);
   button.toggleAttribute("data-empty", !size);

@@ -35,7 +35,7 @@ export function scoreChart({ score, threshold, period }, axis) {
 
 export function signalChart(signal, axis, period) {
   const chart = signal.categories.length ? categoryChart(signal, axis) : numberChart(signal, axis, period);
-  return { key: `signal ${signal.name}`, name: signal.name, ...chart };
+  return { key: `signal ${signal.name}`, name: signal.name, named: signal.named, ...chart };
 }
 
 function numberChart({ values, low, high, unit }, axis, period) {
@@ -50,7 +50,7 @@ function numberChart({ values, low, high, unit }, axis, period) {
       const value = `${text(values[row])} ${unit}`.trim();
       if (low[row] === null || high[row] === null) return { value };
       const side = values[row] > high[row] ? "above " : values[row] < low[row] ? "below " : "";
-      return { value, context: `${side}expected ${text(low[row])} to ${text(high[row])}`, outside: Boolean(side) };
+      return { value, context: `${side}expected ${text(low[row])} to ${text(high[row])}` };
     },
   };
 }

@@ -28,13 +28,25 @@ export function showJournal(entries) {
   byId("more-alarms").hidden = !more || limit >= MOST;
 }
 
+/** The alarm that the trends stand around, or else the selected asset's active one. */
+export function selectedAlarmQuery() {
+  const { asset, alarm } = selection();
+  return { asset, active: !alarm, before: alarm && alarm + 1, limit: 1 };
+}
+
+export function showSelectedAlarm(entries) {
+  const { alarm } = selection();
+  const shown = entries.filter((entry) => !alarm || entry.id === alarm);
+  showList(byId("asset-alarm"), "alarm-template", shown, (entry) => entry.id, showEntry);
+}
+
 function showEntry(item, entry) {
   const { kind, label } = status(entry);
   const length = entry.end && secondsBetween(entry.start, entry.end);
   fill(item, {
     asset: entry.asset,
     status: label,
-    when: joined(`#${entry.id}`, moment(entry.start), length && `lasted ${duration(length)}`),
+    when: joined(`${entry.kind === "alarm" ? "Alarm" : "Report"} ${entry.id}`, moment(entry.start), length && `lasted ${duration(length)}`),
     reason: entry.reason,
     note: entry.note,
   });

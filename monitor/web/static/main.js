@@ -5,7 +5,7 @@ import { showSelected } from "./asset.js";
 import { assetsQuery, showAssets } from "./assets.js";
 import { byId, setText } from "./dom.js";
 import { moment } from "./format.js";
-import { journalQuery, showJournal } from "./journal.js";
+import { journalQuery, selectedAlarmQuery, showJournal, showSelectedAlarm } from "./journal.js";
 import { showService } from "./service.js";
 import { showTrend, trendQuery } from "./trend.js";
 import { changed, linkTo, selection } from "./view.js";
@@ -44,6 +44,7 @@ function load() {
     get("assets", { ...assetsQuery(), selected: asset }),
     get("alarms", journalQuery()).catch(unlessUnknown),
     asset ? get("trend", trendQuery()).catch(unlessUnknown) : {},
+    asset ? get("alarms", selectedAlarmQuery()).catch(unlessUnknown) : {},
   ]);
 }
 
@@ -53,7 +54,7 @@ function unlessUnknown(error) {
   throw error;
 }
 
-function show(status, overview, { alarms = [] }, { trend }) {
+function show(status, overview, { alarms = [] }, { trend }, { alarms: own = [] }) {
   showService(status);
   showAssets(overview);
   showJournal(alarms);
@@ -62,6 +63,7 @@ function show(status, overview, { alarms = [] }, { trend }) {
     changed();
   } else {
     showSelected(overview.selected);
+    showSelectedAlarm(own);
     showTrend(trend);
   }
 }

@@ -35,7 +35,7 @@ export function showTrend(trend) {
   shown = { trend, axis, charts };
   const alarms = spans(axis, (row) => trend.alarm[row]);
   const blind = spans(axis, (row) => trend.state[row] === "bad_data");
-  const shared = { "alarm-span": alarms.area, "alarm-mark": alarms.top, "blind-mark": blind.bottom };
+  const shared = { "alarm-span": alarms.area, "blind-mark": blind.bottom };
   showList(byId("charts"), "chart-template", charts, (chart) => chart.key, (figure, chart) => draw(figure, chart, shared));
 
   byId("signal-search").hidden = trend.signal_count <= FEWEST_SIGNALS && !byId("signal-search").value;
@@ -49,8 +49,14 @@ function coverage({ signals, matching }) {
   return `${signals.length} of ${count(matching)} signals, chosen by their part in alarms`;
 }
 
+/** One bad signal pulls its neighbours' bands away too, so only the score and those the reason names are marked. */
+function isBlamed(chart, row) {
+  return shown.trend.alarm[row] && (chart.named?.[row] ?? true);
+}
+
 function draw(figure, chart, shared) {
-  const outlines = { ...shared, ...chart.paths };
+  const blamed = spans(shown.axis, (row) => isBlamed(chart, row));
+  const outlines = { ...shared, "alarm-mark": blamed.top, ...chart.paths };
   for (const path of figure.querySelectorAll("path")) path.setAttribute("d", outlines[path.classList[0]] ?? "");
   const labels = chart.scale.map((text) => Object.assign(document.createElement("span"), { textContent: text }));
   field(figure, "scale").replaceChildren(...labels);
@@ -70,9 +76,9 @@ function showCursor() {
   fill(panel, { moment: joined(heading, `values at ${moment(1000 * trend.time[row])}`, LABELS[trend.state[row]].toLowerCase()) });
   charts.forEach((chart, place) => {
     const figure = byId("charts").children[place];
-    const { value, context, outside } = chart.read(row);
+    const { value, context } = chart.read(row);
     fill(figure, { value, context });
-    mark(field(figure, "value"), "data-kind", outside && trend.alarm[row] && "alarm");
+    mark(field(figure, "value"), "data-kind", isBlamed(chart, row) && "alarm");
     figure.querySelector(".cursor").setAttribute("d", pointed || alarm ? upright(axis.x[row]) : "");
   });
 }
