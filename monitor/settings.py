@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-Positive = Annotated[float, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0, le=1e12)]
 # The metadata tells the YAML loader which keys also take a text such as `3min`, `1/day` or a relative path.
 Seconds = Annotated[float, Meta(ge=0, extra={"text": "duration"})]
 PerDay = Annotated[float, Meta(gt=0, extra={"text": "rate"})]
