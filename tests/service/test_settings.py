@@ -61,7 +61,7 @@ def test_a_reload_takes_a_good_file_and_refuses_a_bad_one(
 def test_a_retired_asset_leaves_the_metrics_and_its_alarm_ends(configure, broker, acid_model, tmp_path):
     file = configure({"acid": on(acid_model, "plant/{asset}")})
     with Served(tmp_path, "--config", file) as service, listening(broker) as events:
-        publish(broker, as_messages(lines(2, 100, faults=LASTING_FAULT)))
+        publish(broker, as_messages(lines(2, 200, faults=LASTING_FAULT)[:200]))
         service.wait_for_records(200)
         configure({"acid": on(acid_model, "plant/{asset}", retired=["line-1"])})
         reload(service)
@@ -94,7 +94,7 @@ def test_a_new_version_keeps_the_alarm_and_a_damaged_one_is_refused(serve, broke
 def test_silence_is_bad_data_and_the_alarm_holds(configure, broker, acid_model, tmp_path):
     file = configure({"acid": on(acid_model, "plant/{asset}", wait="100ms", assets=["absent"])})
     with Served(tmp_path, "--config", file) as service:
-        publish(broker, as_messages(lines(1, 100, faults=LASTING_FAULT)))
+        publish(broker, as_messages(lines(1, 200, faults=LASTING_FAULT)[:100]))
         service.wait_for_records(100)
         service.wait_until(lambda: service.metric("state", state="bad_data") == 2)
         assert service.metric("score") is None

@@ -108,7 +108,7 @@ class Served:
 
 def read_scores(text):
     """What `score` or `export` wrote, with exact numbers."""
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip", dtype={"reason": str})
+    return pd.read_csv(io.StringIO(text), dtype={"reason": str})
 
 
 def as_messages(frame, topic="plant/{asset}"):
