@@ -4,7 +4,7 @@ import sqlite3
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
 from monitor.core.schema import SECOND
 from monitor.errors import PlantwatchError
@@ -224,11 +224,12 @@ def active_shelves(connection: sqlite3.Connection, now: float) -> dict[str, Shel
 
 def unacknowledged_assets(connection: sqlite3.Connection) -> set[str]:
     """The assets with an active alarm that nobody has acknowledged."""
-    rows = connection.execute(
-        """SELECT name FROM alarms JOIN assets ON assets.id = asset
+    # As one row: in a flood there are thousands, and each row waits its turn with the scoring loop.
+    ((names,),) = connection.execute(
+        """SELECT json_group_array(name) FROM alarms JOIN assets ON assets.id = asset
            WHERE end IS NULL AND acknowledged_at IS NULL"""
     )
-    return {name for (name,) in rows}
+    return json.decode(names, type=set[str])
 
 
 def recent_precision(connection: sqlite3.Connection, now: float) -> dict[str, Precision]:

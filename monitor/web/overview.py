@@ -2,8 +2,8 @@
 
 import re
 import sqlite3
-from collections import Counter
-from functools import lru_cache
+from collections import defaultdict
+from functools import cache, lru_cache
 from heapq import nsmallest
 from typing import Any
 
@@ -16,7 +16,6 @@ from monitor.store.retrainings import Retraining, latest_retrainings
 
 # Most urgent first. An asset is in the group of its state, and also in any other that applies.
 GROUPS = ("unacknowledged", "alarm", "bad_data", "drifting", "shelved", "warming_up", "stopped", "normal")
-_URGENCY = {group: rank for rank, group in enumerate(GROUPS)}
 
 
 def describe_status(status: Status, connection: sqlite3.Connection, now: float) -> dict[str, Any]:
@@ -63,38 +62,29 @@ class AssetList:
 
     def overview(self, *, search: str, group: str | None, limit: int) -> dict[str, Any]:
         """The most urgent assets that match, and the size of every group."""
-        groups = list(map(self._groups, self._assets))
-        counts = Counter(name for names in groups for name in names)
-        search = search.casefold()
-        matches = [
-            (_URGENCY[names[0]], _natural(asset.name), asset.name, asset)
-            for asset, names in zip(self._assets, groups, strict=True)
-            if (group is None or group in names) and search in asset.name.casefold()
-        ]
+        shelves, new, search = self._shelves, self._unacknowledged, search.casefold()
+        members: defaultdict[tuple[str, ...], list[AssetStatus]] = defaultdict(list)
+        for asset in self._assets:
+            flags = asset.alarm, asset.name in new, asset.name in shelves, bool(asset.drifting)
+            members[_groups(asset.state, *flags)].append(asset)
+        counts = dict.fromkeys(GROUPS, 0)
+        matches: dict[str, list[AssetStatus]] = {name: [] for name in GROUPS}
+        for groups, assets in members.items():
+            for name in groups:
+                counts[name] += len(assets)
+            if group is None or group in groups:
+                matches[groups[0]] += [asset for asset in assets if search in asset.name.casefold()]
+        shown: list[AssetStatus] = []
+        for assets in matches.values():
+            shown += nsmallest(limit - len(shown), assets, key=lambda asset: _natural(asset.name))
         return {
-            "counts": {"all": len(groups)} | {name: counts[name] for name in GROUPS},
-            "matching": len(matches),
-            "assets": [self._describe(asset) for *_, asset in nsmallest(limit, matches)],
+            "counts": {"all": len(self._assets)} | counts,
+            "matching": sum(map(len, matches.values())),
+            "assets": [self._describe(asset) for asset in shown],
         }
 
     def find(self, name: str) -> dict[str, Any] | None:
         return next((self._describe(asset) for asset in self._assets if asset.name == name), None)
-
-    def _groups(self, asset: AssetStatus) -> list[str]:
-        """The first one sets the asset's place in the list."""
-        shelved = asset.name in self._shelves
-        groups = []
-        if asset.alarm and not shelved:
-            groups += ["unacknowledged", "alarm"] if asset.name in self._unacknowledged else ["alarm"]
-        if asset.state == "bad_data":
-            groups.append("bad_data")
-        if asset.drifting:
-            groups.append("drifting")
-        if shelved:
-            groups.append("shelved")
-        if asset.state not in ("alarm", "bad_data"):
-            groups.append(asset.state)
-        return groups
 
     def _describe(self, asset: AssetStatus) -> dict[str, Any]:
         shelf = self._shelves.get(asset.name)
@@ -109,6 +99,18 @@ class AssetList:
 
 def describe_shelf(shelf: Shelf) -> dict[str, Any]:
     return {"ends_at": format_clock(shelf.ends_at), "reason": shelf.reason}
+
+
+@cache
+def _groups(state: str, alarm: bool, new: bool, shelved: bool, drifting: bool) -> tuple[str, ...]:
+    """An asset's groups. The first one sets its place in the list."""
+    applies = {
+        "unacknowledged": alarm and new and not shelved,
+        "alarm": alarm and not shelved,
+        "drifting": drifting,
+        "shelved": shelved,
+    }
+    return tuple(group for group in GROUPS if applies.get(group, group == state))
 
 
 @lru_cache(maxsize=100_000)

@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import socket
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,25 @@ from monitor.web.app import create_app
 
 LARGEST_REQUEST = 64 * 1024
 LARGEST_ANSWER = 2**28  # A larger one would go through a temporary file, and fail on a full disk.
+STATUS_SHARE = 0.03  # of the interpreter's time
+OLDEST_STATUS = 1.0  # seconds
+
+
+class _SharedStatus:
+    """Describing a large fleet takes time from scoring, so requests that come close together share it."""
+
+    def __init__(self, status: Callable[[], Status]) -> None:
+        self._read = status
+        self._lock = threading.Lock()
+        self._latest, self._fresh_until = Status(), 0.0
+
+    def __call__(self) -> Status:
+        with self._lock:
+            if (now := time.monotonic()) >= self._fresh_until:
+                began = time.thread_time()
+                self._latest = self._read()
+                self._fresh_until = now + min((time.thread_time() - began) / STATUS_SHARE, OLDEST_STATUS)
+            return self._latest
 
 
 class WebServer:
@@ -40,7 +60,7 @@ class WebServer:
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._sockets: dict[int, Any] = {}
         self._server: Any = waitress.create_server(
-            create_app(Path(settings.state), status, token),
+            create_app(Path(settings.state), _SharedStatus(status), token),
             map=self._sockets,
             sockets=[listener],
             ident="plantwatch",

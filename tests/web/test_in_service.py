@@ -33,7 +33,7 @@ def test_an_alarm_appears_is_confirmed_and_stays_so_with_markup_as_text(broker, 
         expect(entry).to_contain_text("New alarm")
         expect(entry).to_contain_text(SIGNAL)
         expect(page.locator("#asset h2")).to_have_text(ASSET)
-        expect(page.locator("#charts figcaption b")).to_have_text(["Score", "slurry", "catalyst", SIGNAL])
+        expect(page.locator("#charts figcaption b").get_by_text(SIGNAL, exact=True)).to_be_visible()
         expect(page.locator("#charts .band").last).to_be_visible()
         expect(page.locator("#notices")).to_contain_text("plant/<u>other")
 

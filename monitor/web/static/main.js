@@ -12,6 +12,7 @@ import { changed, linkTo, selection } from "./view.js";
 
 const SHORTEST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
+const PAUSE_PER_WORK = 15;
 const TYPING_PAUSE_MS = 100;
 let round = 0; // Answers to an earlier round are dropped.
 let timer;
@@ -34,7 +35,8 @@ async function refresh(thisRound) {
     showContact(error);
   }
   // A busy service is asked less often.
-  if (thisRound === round) schedule(Math.min(LONGEST_PAUSE_MS, SHORTEST_PAUSE_MS + 3 * (performance.now() - started)));
+  const pause = PAUSE_PER_WORK * (performance.now() - started);
+  if (thisRound === round) schedule(Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, pause)));
 }
 
 function load() {
