@@ -75,12 +75,12 @@ def write_records(
     """Write rows under COLUMNS. `time` is in microseconds, `asset` holds names, a NaN score is left empty."""
     scores = ["" if value != value else repr(value) for value in score.tolist()]
     verdicts = np.array([f"{flag},{name}" for name in STATE_NAMES for flag in (0, 1)], object)
-    columns = _times(time), _texts(asset), scores, verdicts[2 * state + alarm].tolist(), _texts(reason)
+    columns = time_texts(time), _texts(asset), scores, verdicts[2 * state + alarm].tolist(), _texts(reason)
     if scores:
         out.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
 
-def _times(time: np.ndarray) -> list[str]:
+def time_texts(time: np.ndarray) -> list[str]:
     """As `format_time` writes them, for a whole column at once."""
     stamps = time.astype("datetime64[us]")
     texts = np.datetime_as_string(stamps, unit="s", timezone="UTC").astype(object)

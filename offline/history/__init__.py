@@ -1,4 +1,11 @@
-"""One reader for history as plants export it."""
+"""One reader for history as plants export it.
+
+formats, delimited, header   files to tables of cells
+shape, time_columns, mixing  what each column is for
+numbers, spellings, zones    cells to numbers and times; clock and parser apply them to a table
+reader, blocks, arrange      all the sources as one stream of rows in time order
+assemble, learn              records, labels and a schema for training
+"""
 
 from offline.history.assemble import read_history
 from offline.history.types import DEFAULT_ASSET, FAULT, NORMAL, UNKNOWN, History, Layout, Source

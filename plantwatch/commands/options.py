@@ -20,6 +20,7 @@ ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder wri
 class DateOrder(StrEnum):
     DMY = "dmy"
     MDY = "mdy"
+    YMD = "ymd"
 
 
 class DecimalMark(StrEnum):
@@ -77,6 +78,8 @@ def _parameter(name: str) -> inspect.Parameter:
 def _setting(name: str, value: Any) -> Any:
     if name == "ignore":
         return tuple(part.strip() for listed in value for part in listed.split(",") if part.strip())
+    if name == "events":  # Retraining reads it again, from another folder.
+        return str(value.absolute())
     if name == "period":
         try:
             return parse_duration(value)

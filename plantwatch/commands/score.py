@@ -28,4 +28,4 @@ def score(
 
     stored = load_version(model, version)
     with open_output(out) as output:
-        write_scores(stored.model, msgspec.convert(stored.details["layout"], Layout), files, output)
+        write_scores(stored.model, msgspec.convert(stored.details["layout"], Layout), files, output, read)

@@ -1,0 +1,43 @@
+"""Counts what was read and what was left out."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from offline.history.names import counted, listed
+
+
+@dataclass
+class Tally:
+    rows: int = 0  # of data, whether or not they were then left out
+    filler: Counter[str] = field(default_factory=Counter)  # rows that hold no data, by kind
+    dropped: Counter[str] = field(default_factory=Counter)  # data rows, by cause
+    first: dict[str, str] = field(default_factory=dict)  # where each cause first arose
+    short: int = 0
+    columns: dict[str, str] = field(default_factory=dict)  # name: why it was left out
+    sheets: list[str] = field(default_factory=list)
+
+    def drop(self, cause: str, count: int, first: str = "") -> None:
+        if count:
+            self.dropped[cause] += count
+            self.first.setdefault(cause, f" (first in {first})" if first else "")
+
+    def problems(self) -> list[str]:
+        """What a user should hear of even when only scoring."""
+        found = [counted(count, cause) + self.first[cause] for cause, count in self.dropped.items()]
+        found += [f"sheets with other columns: {listed(self.sheets)}"] * bool(self.sheets)
+        lines = [f"Left out: {'; '.join(found)}."] * bool(found)
+        if self.short:
+            lines.append(f"In {counted(self.short, 'short row')} the last cells were taken as blank.")
+        return lines
+
+    def lines(self) -> list[str]:
+        by_cause: dict[str, list[str]] = {}
+        for name, cause in self.columns.items():
+            by_cause.setdefault(cause, []).append(name)
+        unused = [f"{listed(names)} ({cause})" for cause, names in by_cause.items()]
+        skipped = [counted(count, kind) for kind, count in self.filler.items() if count]
+        return [
+            *[f"Not signals: {'; '.join(unused)}."] * bool(unused),
+            *[f"Skipped: {'; '.join(skipped)}."] * bool(skipped),
+            *self.problems(),
+        ]
