@@ -1,16 +1,24 @@
 """How often the drift watch is wrong on simulated signals, how soon it is right, and what it costs.
 
-Run with `python -m benchmarks.drift`.
+Run with `python -m benchmarks.drift [DATA]`. The folder of public data adds Tennessee Eastman and SKAB.
 """
 
+import sys
 import time
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
 
 from monitor.core.batches import Scored, take
 from monitor.core.schema import Schema, Signal
 from monitor.drift import BLOCK, DriftWatch, baseline
+from monitor.settings import ReadSettings, TrainSettings
+from offline.history import read_history
+from offline.scoring import backtest
+from offline.simulate import acid
+from offline.train import fit
 
 PLANTS = 100
 LIVE = 20_000
@@ -72,6 +80,50 @@ def print_accuracy() -> None:
             print(f"| {small.any(axis=1).mean():.0%} | {caught.mean():.0%} | {delay} |")
 
 
+def print_runs(name: str, history: list[pd.DataFrame], runs: dict[str, list[pd.DataFrame]]) -> None:
+    """Train a default model without labels, and follow each run from its start."""
+    settings = TrainSettings(read=ReadSettings(period=1.0))
+    known = read_history(history, settings)
+    model = fit(known, settings).model
+    learned = baseline(model.schema, backtest(model, known))
+    for kind, frames in runs.items():
+        drifting = 0
+        for frame in frames:
+            scored, watch = (
+                backtest(model, read_history([frame], settings)),
+                DriftWatch(model.schema, learned),
+            )
+            for start in range(0, len(frame), BLOCK):
+                watch.observe(take(scored, slice(start, start + BLOCK)))
+                if watch.drifting(0):
+                    drifting += 1
+                    break
+        print(f"| {name} | {kind} | {drifting} of {len(frames)} |")
+
+
+def print_plants(data: Path | None) -> None:
+    def flows(seeds: range, **options) -> list[pd.DataFrame]:
+        return [acid(3000, seed, **options).drop(columns=["time", "fault"]) for seed in seeds]
+
+    print("\n| History | Runs | Runs with drift |\n|---|---|---|")
+    seeds = range(1, 21)
+    runs = {
+        "changes of rate only": flows(seeds, faults=[]),
+        "short faults": flows(seeds),
+        "5% more catalyst": flows(seeds, faults=[], recipe=(0.063, 0.35)),
+    }
+    print_runs("Simulated acid plant", flows(range(1), faults=[]), runs)
+    if data:
+        normal, *faults = (pd.read_csv(data / "tep" / f"d{number:02}_te.csv") for number in range(22))
+        runs = {"fault-free (`d00`)": [pd.read_csv(data / "tep" / "d00.csv")], "lasting faults": faults}
+        print_runs("Tennessee Eastman, `d00_te`", [normal], runs)
+        rig = pd.read_csv(data / "skab" / "anomaly-free" / "anomaly-free.csv", sep=";").drop(
+            columns="datetime"
+        )
+        half = len(rig) // 2
+        print_runs("SKAB, first half of the fault-free run", [rig[:half]], {"its second half": [rig[half:]]})
+
+
 def nanoseconds_per_record(assets: int, signals: int, shift: float) -> float:
     random, schema = np.random.default_rng(0), schema_of(signals)
     watch = DriftWatch(schema, baseline(schema, as_scored(random.normal(size=(5000, signals)), 0.0)))
@@ -97,4 +149,5 @@ def print_cost() -> None:
 
 if __name__ == "__main__":
     print_accuracy()
+    print_plants(Path(sys.argv[1]) if sys.argv[1:] else None)
     print_cost()
