@@ -13,8 +13,9 @@ from monitor.mqtt.client import parse_url
 from monitor.mqtt.topics import TopicPattern, cover, overlap, pattern_problem
 from monitor.payloads.limits import Rejected, check_asset_name
 from monitor.payloads.paths import path_problem
+from monitor.payloads.sparkplug_topics import input_pattern, is_sparkplug, sparkplug_problem
 from monitor.payloads.tags import tag_problem
-from monitor.settings import InputSettings, ModelSettings, Settings
+from monitor.settings import InputSettings, ModelSettings, PathSettings, Settings
 from monitor.yaml_file import YamlFile
 
 
@@ -24,13 +25,13 @@ def load_settings(path: Path, replica: str | None = None) -> Settings:
     settings = read_settings(file)
     raise_problems(file.problems)
     assert settings is not None
-    return settings if replica is None else _share(settings, replica)
+    return settings if replica is None else replica_share(settings, replica)
 
 
 def read_settings(file: YamlFile) -> Settings | None:
     """As much as could be read. The problems stay with the file."""
     if settings := file.read(Settings):
-        if not file.has_problem("models") and not settings.models:
+        if not settings.models:
             file.note("models: name at least one model")
         if not Path(settings.state).is_absolute():
             settings = replace(settings, state=str(file.path.absolute().parent / settings.state))
@@ -57,9 +58,9 @@ def all_inputs(settings: Settings) -> Iterator[tuple[str, str, InputSettings]]:
             yield f"models.{name}.inputs[{index}]", name, one
 
 
-def _share(settings: Settings, replica: str) -> Settings:
+def replica_share(settings: Settings, replica: str) -> Settings:
     models = {
-        name: replace(model, inputs=inputs)
+        name: replace(model, inputs=inputs, assets=_expected(model, inputs))
         for name, model in settings.models.items()
         if (inputs := tuple(one for one in model.inputs if one.replica == replica))
     }
@@ -76,6 +77,13 @@ def _share(settings: Settings, replica: str) -> Settings:
         state=(own and own.state) or str(Path(settings.state, replica)),
         listen=(own and own.listen) or settings.listen,
     )
+
+
+def _expected(model: ModelSettings, own: tuple[InputSettings, ...]) -> tuple[str, ...]:
+    """Of a model that replicas share, each can expect only the assets that its inputs name."""
+    if own == model.inputs:
+        return model.assets
+    return tuple(asset for asset in model.assets if any(one.asset == asset for one in own))
 
 
 def _problems(settings: Settings) -> Iterator[str]:
@@ -96,6 +104,11 @@ def _problems(settings: Settings) -> Iterator[str]:
     for key, _, one in all_inputs(settings):
         yield from (f"{key}.{problem}" for problem in _input_problems(one, settings.alarm_topic))
     yield from _replica_problems(settings)
+    expecting: dict[str, str] = {}
+    for name, model in settings.models.items():
+        for asset in model.assets:
+            if (first := expecting.setdefault(asset, name)) != name:
+                yield f"models.{name}.assets: model {first} expects {asset!r} too; an asset has one model"
 
 
 def _alarm_topic_problem(pattern: str) -> str | None:
@@ -122,10 +135,15 @@ def _model_problems(name: str, model: ModelSettings) -> Iterator[str]:
 
 def _input_problems(one: InputSettings, alarm_topic: str) -> Iterator[str]:
     own, alarms = TopicPattern(one.topic).filter, TopicPattern(alarm_topic).filter
-    if problem := pattern_problem(one.topic):
+    sparkplug = is_sparkplug(one.topic)
+    if problem := pattern_problem(one.topic) or (sparkplug and sparkplug_problem(one.topic)):
         yield f"topic: {problem}"
     elif cover(own, alarms) == alarms:
         yield "topic: all of it lies within alarm_topic, which is never read; change either"
+    if sparkplug and (one.preset != "json" or one.paths != PathSettings() or one.signal or one.timezone):
+        yield "topic: it is Sparkplug B, so preset, paths, signal and timezone do not apply; remove them"
+    if one.rebirth and not sparkplug:
+        yield "rebirth: only Sparkplug nodes, under spBv1.0/, have births; remove it"
     for kind, fixed in (("asset", one.asset), ("signal", one.signal)):
         if fixed and f"{{{kind}}}" in one.topic:
             yield f"{kind}: the topic already holds {{{kind}}}; keep one"
@@ -154,7 +172,7 @@ def _replica_problems(settings: Settings) -> Iterator[str]:
     yield from (
         f"{key}: names no replica, so none would read it" for key, _, one in inputs if not one.replica
     )
-    shares = [(key, one.replica, TopicPattern(one.topic).filter) for key, _, one in inputs if one.replica]
+    shares = [(key, one.replica, input_pattern(one.topic).filter) for key, _, one in inputs if one.replica]
     for (key, replica, topics), (other_key, other_replica, other_topics) in combinations(shares, 2):
         if replica != other_replica and overlap(topics, other_topics):
             yield (

@@ -21,12 +21,13 @@ Result = TypeVar("Result")
 
 
 class YamlFile:
-    """Collects problems instead of stopping at the first. A message never quotes a line, for passwords' sake."""
+    """Collects problems instead of stopping at the first. None quotes a line, which may hold a password."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._problems: list[tuple[int, str]] = []
         self._lines: dict[str, int] = {}
+        self._unreadable: set[str] = set()
         self._count = 0
         try:
             with path.open("rb") as file:
@@ -56,20 +57,19 @@ class YamlFile:
         return None if value is _WRONG else value
 
     def note(self, problem: str) -> None:
-        """Add a problem that starts with its key, such as `broker.url: ...`."""
-        key = problem.partition(": ")[0]
+        """Add a problem that starts with its key, such as `broker.url: ...`, unless that was unreadable."""
+        if (key := problem.partition(": ")[0]) in self._unreadable:
+            return
         while key and key not in self._lines:
             key = key[:-1]
         self._problems.append((self._lines.get(key, 1), problem))
-
-    def has_problem(self, key: str) -> bool:
-        return any(problem.startswith(key) for _, problem in self._problems)
 
     @property
     def problems(self) -> list[str]:
         return [f"{self.path}:{line}: {text}" for line, text in sorted(dict.fromkeys(self._problems))]
 
     def _wrong(self, node: yaml.Node, key: str, cause: str) -> Any:
+        self._unreadable.add(key)
         self._problems.append((node.start_mark.line + 1, f"{key}: {cause}" if key else cause))
         return _WRONG
 
@@ -90,6 +90,7 @@ class YamlFile:
                 return self._section(node, kind, key)
             case types.DictType():
                 entries = self._entries(node, key) or {}
+                self._lines |= {f"{key}.{n}": label.start_mark.line + 1 for n, (label, _) in entries.items()}
                 values = {n: self._convert(v, kind.value_type, f"{key}.{n}") for n, (_, v) in entries.items()}
                 return {name: value for name, value in values.items() if value is not _WRONG}
             case types.VarTupleType():
@@ -120,11 +121,13 @@ class YamlFile:
             self._lines[prefix + name] = label.start_mark.line + 1
             if (converted := self._convert(value, fields[name].type, prefix + name)) is not _WRONG:
                 values[name] = converted
-        lacking = [name for name, field in fields.items() if field.required and name not in values]
-        for name in lacking:
-            if name not in entries:
-                self._wrong(node, prefix + name, "is required; add it")
-        return _WRONG if lacking else kind.cls(**values)
+        for name, field in fields.items():
+            if field.required and name not in values:
+                if name not in entries:
+                    self._wrong(node, prefix + name, "is required; add it")
+                # Left empty, so that the rest of the section is still checked.
+                values[name] = {} if isinstance(field.type, types.DictType) else ""
+        return kind.cls(**values)
 
     def _entries(
         self, node: yaml.Node, key: str, depth: int = 0

@@ -7,6 +7,7 @@ import typer
 from monitor.errors import PlantwatchError
 from plantwatch.commands import (
     alarms,
+    check,
     evaluate,
     export,
     models,
@@ -30,6 +31,7 @@ app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
+app.command()(check.check)
 app.command()(serve.serve)
 app.command()(replay.replay)
 app.command()(export.export)

@@ -80,7 +80,7 @@ class FrameReader:
             del self._partial[:used]
 
     def _split(self, data: bytes) -> int:
-        """Read every whole packet and return where the next starts. One loop, as calls would double its cost."""
+        """Read every whole packet and return where the next starts. One loop, as calls cost too much."""
         topics, payloads, ids, flags = self._topics, self._payloads, self._ids, self._flags
         properties, size, position = self._properties, len(data), 0
         self._needed = 0

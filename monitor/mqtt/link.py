@@ -38,7 +38,7 @@ class Unanswered(ConnectionError):
 
 
 class BulkSocket:
-    """What paho takes for its socket. It is given control packets only, and its writes join the acks' queue."""
+    """What paho takes for its socket. It reads control packets only, and its writes queue with the acks."""
 
     def __init__(self, transport: Any, reader: FrameReader) -> None:
         self.outgoing = bytearray()

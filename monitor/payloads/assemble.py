@@ -36,11 +36,9 @@ class Assembler:
         dropped.update({reason: int(chosen.sum()) for reason, chosen in unusable.items() if chosen.any()})
         ahead = dict(zip(found.message[future].tolist(), found.time[future].tolist(), strict=True))
         for message, time in ahead.items():
-            problems[message] = (
-                "future",
-                f"its time {format_time(min(time, LATEST))} is {format_duration((time - now) / SECOND)} ahead "
-                "of this machine's clock; check the publisher's clock and `timezone`",
-            )
+            lead = f"{format_time(min(time, LATEST))} is {format_duration((time - now) / SECOND)} ahead"
+            advice = "check the publisher's clock and `timezone`"
+            problems[message] = "future", f"its time {lead} of this machine's clock; {advice}"
         return take(found, ~np.logical_or.reduce(list(unusable.values())))
 
     def readings(self, found: Found, number: Callable[[int], int], now: int, problems: Problems) -> Readings:

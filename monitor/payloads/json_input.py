@@ -177,7 +177,7 @@ class JsonInput:
             return None
         first = document[0] if isinstance(document, list) else document
         if not isinstance(first, dict):
-            return f"nothing says which signal {quoted(document)} is; put {{signal}} in the topic, or set `signal`"
+            return f"nothing names the signal of {quoted(document)}; add {{signal}} to the topic"
         for name, preset in PRESETS.items():
             if name != self._settings.preset and preset.telltales and preset.telltales <= first.keys():
                 return f"no signal was found; the payload looks like `preset: {name}`"
