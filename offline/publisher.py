@@ -26,7 +26,6 @@ class Publisher:
         self._changed = Condition()
         self._refusal: ReasonCode | None = None
         self._client = make_client(broker, "")
-        self._client.max_inflight_messages = WINDOW
         self._client.on_connect, self._client.on_publish = self._on_connect, self._on_publish
 
     def __enter__(self) -> Self:
