@@ -37,7 +37,7 @@ def _describe_model(model: ModelStatus, verdicts: Precision, retraining: Retrain
         "name": model.name,
         "version": model.version,
         "trained_at": format_clock(model.trained_at),
-        "signals": len(model.schema.signals),
+        "signals": model.schema.names,
         "period": model.schema.period,
         "threshold": float(model.threshold),
         "refused": model.refused,

@@ -31,7 +31,7 @@ function coverage(all, matching, shown) {
 }
 
 function showGroup(button, [name, size]) {
-  fill(button, { count: count(size), label: name === "unacknowledged" ? "Unacknowledged" : LABELS[name] });
+  fill(button, { count: count(size), label: LABELS[name] });
   mark(field(button, "label"), "data-kind", size && (name === "unacknowledged" ? "alarm" : name));
   mark(button, "data-tone", size && TONES[name]);
   button.toggleAttribute("data-empty", !size);

@@ -70,7 +70,7 @@ function status(entry) {
   if (entry.kind === "missed") return { label: entry.verdict === "confirmed" ? "Missed fault" : "Withdrawn" };
   const handling = entry.verdict ?? (entry.acknowledged_at && "acknowledged");
   if (entry.shelved) return { kind: "shelved", label: joined(entry.end ? "Cleared" : "Active", "shelved", handling) };
-  if (entry.end) return { label: joined("Cleared", handling) };
+  if (entry.end) return { label: joined("Cleared", handling || "not acknowledged") };
   if (handling) return { kind: "alarm", label: joined("Active", handling) };
   return { kind: "unacknowledged", label: LABELS.unacknowledged };
 }

@@ -1,9 +1,10 @@
 // The service's health, its models, and notices about either.
 
 import { byId, fill, showList } from "./dom.js";
-import { count, counted, duration, joined, moment, quantity, secondsBetween, words } from "./format.js";
+import { count, counted, duration, joined, moment, quantity, secondsBetween, some, words } from "./format.js";
 
 const REJECTION_IS_NEWS_S = 300;
+const SIGNALS_NAMED = 10;
 const OUTCOMES = {
   promoted: "Promoted a new version",
   refused: "Kept this version",
@@ -55,8 +56,8 @@ function showModel(card, model) {
   fill(card, {
     name: `Model ${model.name}`,
     version: `${model.version}, trained ${moment(model.trained_at)}`,
+    signals: some(model.signals, SIGNALS_NAMED),
     scores: joined(
-      counted(model.signals, "signal"),
       model.period ? `a record every ${duration(model.period)}` : "independent rows",
       `threshold ${quantity(model.threshold)}`,
     ),

@@ -31,7 +31,8 @@ export function showTrend(trend) {
     return;
   }
   const axis = timeAxis(trend);
-  const charts = [scoreChart(trend, axis), ...trend.signals.map((signal) => signalChart(signal, axis, trend.period))];
+  const signals = [...trend.signals].sort((a, b) => b.named.includes(true) - a.named.includes(true));
+  const charts = [scoreChart(trend, axis), ...signals.map((signal) => signalChart(signal, axis, trend.period))];
   shown = { trend, axis, charts };
   const alarms = spans(axis, (row) => trend.alarm[row]);
   const blind = spans(axis, (row) => trend.state[row] === "bad_data");
