@@ -63,6 +63,7 @@ class TrainSettings(Section, frozen=True, kw_only=True):
     cost_false_alarm: Positive = 1.0
     false_alarms: PerDay | None = None
     seed: int = 0
+    keep: tuple[str, ...] = ()  # Columns to learn from although they look like an identifier or the outcome.
     signals: dict[str, SignalSettings] = {}
     ratios: tuple[RatioSettings, ...] = ()
     running: RunningSettings | None = None

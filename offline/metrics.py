@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+DRAWS = 4000
+
 
 class Confusion(NamedTuple):
     """The four counts, and the measures made from them. A measure with nothing to count is 0."""
@@ -60,9 +62,40 @@ def confusion(labels: np.ndarray, alarm: np.ndarray) -> Confusion:
     return Confusion(*(int(np.count_nonzero(cell)) for cell in cells))
 
 
+def cost_interval(counts: Confusion, miss: float, false_alarm: float) -> tuple[float, float]:
+    """A 95% interval for the cost of as many faults and normal rows again, from Jeffreys priors on both rates.
+
+    Unlike a bootstrap, it does not shrink to nothing when a handful of faults were all caught.
+    """
+    random, cost = np.random.default_rng(0), counts.cost(miss, false_alarm)
+    costs = miss * counts.faults * random.beta(counts.missed + 0.5, counts.caught + 0.5, DRAWS)
+    costs += false_alarm * counts.normals * random.beta(counts.false_alarms + 0.5, counts.quiet + 0.5, DRAWS)
+    low, high = np.quantile(costs, [0.025, 0.975])
+    return min(float(low), cost), max(float(high), cost)
+
+
+def pr_auc(labels: np.ndarray, score: np.ndarray) -> float:
+    """Average precision, over the rows that have a label and a score."""
+    faults, normals = _counts_by_score(labels, score)
+    return _share(float(faults @ (faults.cumsum() / (faults + normals).cumsum())), float(faults.sum()))
+
+
+def roc_auc(labels: np.ndarray, score: np.ndarray) -> float:
+    """The chance that a fault scores above a normal row. A tie counts as half."""
+    faults, normals = _counts_by_score(labels, score)
+    return _share(float(normals @ (faults.cumsum() - faults / 2)), float(faults.sum() * normals.sum()))
+
+
 def break_even(miss: float, false_alarm: float) -> float:
     """The chance of a fault at which alarming and staying quiet cost the same."""
     return false_alarm / (false_alarm + miss)
+
+
+def _counts_by_score(labels: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Faults and normal rows at each distinct score, highest first."""
+    known = (labels >= 0) & np.isfinite(score)
+    level = np.unique(-score[known], return_inverse=True)[1]
+    return np.bincount(level, labels[known] == 1), np.bincount(level, labels[known] == 0)
 
 
 def _share(part: float, whole: float) -> float:

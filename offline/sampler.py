@@ -1,6 +1,5 @@
 """K-means SMOTE-LOF, after Li, Chen, Wu and Zong (2022). docs/methods.md gives our reading of its formulas."""
 
-import warnings
 from collections.abc import Sequence
 from math import isqrt
 from numbers import Integral, Real
@@ -11,13 +10,10 @@ from imblearn.over_sampling.base import BaseOverSampler
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import expit
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import Interval
 
-CELLS = 2**22  # The most distances held at once.
+from offline.neighbours import MOST_DISTANCES, k_means, nearest
 
 
 class Resampling(NamedTuple):
@@ -133,7 +129,7 @@ class KMeansSMOTELOF(BaseOverSampler):
         new = members[parents]
         if len(members) == 1:
             return new
-        distance, neighbours = _neighbours(members, self.k_neighbors)
+        distance, neighbours = nearest(members, self.k_neighbors)
         wheel = _closeness(distance).cumsum(axis=1)[parents]
         copied = [] if self.categorical_features is None else self.categorical_features
         for column in np.delete(np.arange(new.shape[1]), copied):
@@ -145,27 +141,19 @@ class KMeansSMOTELOF(BaseOverSampler):
 
 def outlier_factors(rows: np.ndarray, neighbours: int) -> np.ndarray:
     """Each row's local outlier factor (Breunig et al. 2000)."""
-    distance, nearest = _neighbours(rows, neighbours)
-    density = 1 / (np.maximum(distance, distance[nearest, -1]).mean(axis=1) + 1e-10)
-    return density[nearest].mean(axis=1) / density
-
-
-def _neighbours(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    return NearestNeighbors(n_neighbors=min(count, len(rows) - 1)).fit(rows).kneighbors()
+    distance, others = nearest(rows, neighbours)
+    density = 1 / (np.maximum(distance, distance[others, -1]).mean(axis=1) + 1e-10)
+    return density[others].mean(axis=1) / density
 
 
 def _cluster(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     farthest_first = np.argsort(-np.linalg.norm(rows - rows.mean(axis=0), axis=1), kind="stable")
     start = rows[farthest_first[np.arange(count) * len(rows) // count]]
-    with warnings.catch_warnings(
-        action="ignore", category=ConvergenceWarning
-    ):  # Repeated rows, fewer clusters.
-        means = KMeans(count, init=start, n_init=1, tol=0.01, max_iter=200).fit(rows)
-    return means.labels_, means.cluster_centers_
+    return k_means(rows, start, tolerance=0.01, most=200)
 
 
 def _summed_distance(rows: np.ndarray) -> float:
-    step = max(CELLS // len(rows), 1)
+    step = max(MOST_DISTANCES // len(rows), 1)
     return sum(cdist(rows[start : start + step], rows).sum() for start in range(0, len(rows), step)) / 2
 
 

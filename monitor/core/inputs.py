@@ -15,19 +15,36 @@ class Inputs(Struct, frozen=True, kw_only=True):
     centre: np.ndarray
     scale: np.ndarray
     bend: float = 0.0  # Beyond this many scales an input grows like a logarithm; 0 leaves it straight.
+    mixing: np.ndarray | None = None  # terms × inputs, for a scorer that reads weighted sums of the terms
 
     def of(self, columns: np.ndarray) -> np.ndarray:
-        return _standardise(evaluate(self.terms, columns), self.centre, self.scale, self.bend)
+        values = _standardise(evaluate(self.terms, columns), self.centre, self.scale, self.bend)
+        if self.mixing is not None:
+            values = affine(values, self.mixing, np.zeros(self.mixing.shape[1]))
+        # Trees are grown on single precision, and must be served the same numbers.
+        return values.astype(np.float32).astype(np.float64)
 
 
 def evaluate(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Each term's value in each row. It is not finite where a cell is missing or a category unseen."""
-    if terms[:, 1].max() >= columns.shape[1]:
-        raise ValueError(f"the terms need more than {columns.shape[1]} columns")
     return _evaluate(terms, np.ascontiguousarray(columns, np.float64))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@njit(cache=True, nogil=True)
+def affine(inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """Unlike a BLAS product, it gives a row the same bits whatever rows come with it."""
+    out = np.empty((len(inputs), len(bias)))
+    for row in range(len(inputs)):
+        for unit in range(len(bias)):
+            out[row, unit] = bias[unit]
+        for column in range(len(weights)):
+            value = inputs[row, column]
+            for unit in range(len(bias)):
+                out[row, unit] += value * weights[column, unit]
+    return out
+
+
+@njit(cache=True, nogil=True, error_model="numpy", boundscheck=True)
 def _evaluate(terms: np.ndarray, columns: np.ndarray) -> np.ndarray:
     out = np.empty((len(columns), len(terms)))
     for row in range(len(columns)):
@@ -56,6 +73,5 @@ def _standardise(values: np.ndarray, centre: np.ndarray, scale: np.ndarray, bend
             size = min(abs(value), FURTHEST)
             if 0 < bend < size:
                 size = bend * (1 + np.log(size / bend))
-            # Trees are grown on single precision, and must be served the same numbers.
-            values[row, term] = np.float32(size if value >= 0 else -size)
+            values[row, term] = np.copysign(size, value)
     return values

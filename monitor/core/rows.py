@@ -12,6 +12,33 @@ NAMED = 3
 MINOR = 0.25  # A column is not named if it adds less than this share of what the leading one adds.
 
 
+class Limit(Struct, frozen=True, kw_only=True):
+    """The user's own alarm limits on a signal, or on the ratio of two."""
+
+    name: str
+    column: int
+    denominator: int | None = None
+    below: float | None = None
+    above: float | None = None
+
+    def values(self, columns: np.ndarray) -> np.ndarray:
+        if self.denominator is None:
+            return columns[:, self.column]
+        with np.errstate(all="ignore"):
+            return columns[:, self.column] / columns[:, self.denominator]
+
+    def broken(self, values: np.ndarray) -> np.ndarray:
+        below, above = (np.nan if edge is None else edge for edge in (self.below, self.above))
+        return (values < below) | (values > above)
+
+
+def with_limits(score: np.ndarray, limits: tuple[Limit, ...], columns: np.ndarray) -> np.ndarray:
+    """A row past a limit is a fault by definition."""
+    for limit in limits:
+        score = np.where(limit.broken(limit.values(columns)), 1.0, score)
+    return score
+
+
 class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
     """The arrays have one entry per signal and describe normal rows."""
 
@@ -20,13 +47,14 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
     low: np.ndarray  # the usual range; NaN for a category
     high: np.ndarray
     importance: np.ndarray  # 0 for a signal that the classifier does not read
+    limits: tuple[Limit, ...] = ()
 
     @property
     def memory_size(self) -> int:
         return 0
 
     def detect(self, memory: np.ndarray, records: Records) -> Detection:
-        score = self.classifier.probability(records.values)
+        score = with_limits(self.classifier.probability(records.values), self.limits, records.values)
         low, high = (np.tile(edge.astype(np.float32), (len(score), 1)) for edge in (self.low, self.high))
         return Detection(score, low, high, np.empty((len(score), 0)))
 
@@ -37,13 +65,17 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
         order = np.argsort(-added, axis=1, kind="stable")[:, :NAMED]
         columns, added = np.take_along_axis(suspects, order, 1), np.take_along_axis(added, order, 1)
         counts = np.maximum((added > MINOR * np.abs(added[:, :1])).sum(axis=1), 1)
-        usual = [self._usual(signal, column) for column, signal in enumerate(schema.signals)]
-        return [
-            "; ".join(f"{_reading(schema.signals[at], row[at])}, usually {usual[at]}" for at in named[:count])
+        reasons = [
+            "; ".join([self._describe(schema.signals[at], at, row[at]) for at in named[:count]])
             for row, named, count in zip(
                 records.values.tolist(), columns.tolist(), counts.tolist(), strict=True
             )
         ]
+        for limit in self.limits:
+            values = limit.values(records.values)
+            for row in np.flatnonzero(limit.broken(values)):
+                reasons[row] = f"{limit.name} {_number(values[row])}, past its alarm limit"
+        return reasons
 
     def _suspects(self, values: np.ndarray) -> np.ndarray:
         """In each row, the columns that both matter to the model and are far from typical."""
@@ -62,19 +94,19 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
         risk = self.classifier.log_odds(trials.reshape(-1, values.shape[1])).reshape(rows, count + 1)
         return risk[:, -1:] - risk[:, :-1]
 
-    def _usual(self, signal: Signal, column: int) -> str:
+    def _describe(self, signal: Signal, column: int, value: float) -> str:
+        if not -np.inf < value < np.inf:
+            return f"{signal.name} missing"
+        typical = self.typical.item(column)
         if signal.categories:
-            return signal.categories[int(self.typical[column])]
-        low, high = _number(self.low[column]), _number(self.high[column])
-        return low if low == high else f"{low} to {high}"
-
-
-def _reading(signal: Signal, value: float) -> str:
-    if not -np.inf < value < np.inf:
-        return f"{signal.name} missing"
-    if signal.categories:
-        return f"{signal.name} {signal.categories[int(value)] if value >= 0 else 'of a new kind'}"
-    return f"{signal.name} {_number(value)} {signal.unit}".rstrip()
+            kind = signal.categories[int(value)] if value >= 0 else "of a new kind"
+            usual = "" if value == typical else f", usually {signal.categories[int(typical)]}"
+            return f"{signal.name} {kind}{usual}"
+        reading = f"{signal.name} {_number(value)} {signal.unit}".rstrip()
+        low, high = self.low.item(column), self.high.item(column)
+        if low < high and not low <= value <= high:
+            return f"{reading}, usually {_number(low)} to {_number(high)}"
+        return reading if value == typical else f"{reading}, typically {_number(typical)}"
 
 
 def _number(value: float) -> str:

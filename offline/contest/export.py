@@ -9,10 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from monitor.core.scorers import Dense, Kernel, Layer, Quadratic, Scorer, Trees
+from monitor.core.scorers import Dense, Kernel, Layer, Link, Quadratic, Scorer, Trees
+from offline.contest.kernel import KernelLogistic
 from offline.focal import FocalLossClassifier
-
-VOTE_SMOOTHING = 0.01
 
 
 class _Tree(NamedTuple):
@@ -22,21 +21,21 @@ class _Tree(NamedTuple):
     left: np.ndarray
     right: np.ndarray
     value: np.ndarray
-    depth: int
 
 
-def export(estimator: Any, check: np.ndarray) -> tuple[Scorer, float]:
-    """Return the scorer and its `Member.smoothing`, having made sure that it agrees on the `check` rows."""
-    scorer, smoothing = _convert(estimator), 0.0
+def export(estimator: Any, check: np.ndarray) -> tuple[Scorer, Link]:
+    """Return the scorer and its link, having made sure that it agrees on the `check` rows."""
+    scorer = _convert(estimator)
+    link: Link = "none"
     if isinstance(estimator, GaussianNB):
-        expected = np.diff(estimator.predict_joint_log_proba(check))[:, 0]
+        expected, link = np.diff(estimator.predict_joint_log_proba(check))[:, 0], "squash"
     elif hasattr(estimator, "decision_function"):
         expected = estimator.decision_function(check)
     else:
-        expected, smoothing = estimator.predict_proba(check)[:, 1], VOTE_SMOOTHING
+        expected, link = estimator.predict_proba(check)[:, 1], "votes"
     if not np.allclose(scorer.score(check), expected, rtol=1e-6, atol=1e-6):
         raise RuntimeError(f"the exported {type(estimator).__name__} does not score as scikit-learn's does")
-    return scorer, smoothing
+    return scorer, link
 
 
 def _convert(estimator: Any) -> Scorer:
@@ -51,6 +50,14 @@ def _convert(estimator: Any) -> Scorer:
                 weights=estimator.dual_coef_[0].copy(),
                 gamma=float(estimator._gamma),
                 bias=float(estimator.intercept_[0]),
+            )
+        case KernelLogistic():
+            return Kernel(
+                centres=np.ascontiguousarray(estimator.centres_.T),
+                weights=estimator.weights_,
+                gamma=estimator.gamma_,
+                bias=estimator.bias_,
+                heavy_tailed=True,
             )
         case GaussianNB():
             return _naive_bayes(estimator)
@@ -83,7 +90,7 @@ def _boosted(boosting: HistGradientBoostingClassifier) -> Trees:
         nodes = predictor.nodes
         value = nodes["value"] + (0.0 if trees else boosting._baseline_prediction.item())
         splits = nodes["feature_idx"], nodes["num_threshold"], nodes["left"], nodes["right"]
-        trees.append(_Tree(nodes["is_leaf"] == 1, *splits, value, nodes["depth"].max()))
+        trees.append(_Tree(nodes["is_leaf"] == 1, *splits, value))
     return _join(trees)
 
 
@@ -94,19 +101,17 @@ def _fault_share(estimator: Any) -> np.ndarray:
 def _tree(estimator: Any, value: np.ndarray) -> _Tree:
     tree = estimator.tree_
     splits = tree.feature, tree.threshold, tree.children_left, tree.children_right
-    return _Tree(tree.children_left < 0, *splits, value, tree.max_depth)
+    return _Tree(tree.children_left < 0, *splits, value)
 
 
 def _join(trees: Sequence[_Tree]) -> Trees:
-    *columns, depths = zip(*trees, strict=True)
-    leaf, feature, threshold, left, right, value = map(np.concatenate, columns)
+    leaf, feature, threshold, left, right, value = map(np.concatenate, zip(*trees, strict=True))
     sizes = np.array([len(tree.leaf) for tree in trees])
     roots = sizes.cumsum() - sizes
     children = np.column_stack([left, right]) + roots.repeat(sizes)[:, None]
     children[leaf] = np.flatnonzero(leaf)[:, None]
     return Trees(
         roots=roots.astype(np.uint32),
-        depths=np.array(depths, np.uint32),
         feature=np.where(leaf, 0, feature).astype(np.uint32),
         threshold=threshold,
         children=children.astype(np.uint32),
