@@ -8,6 +8,7 @@ from monitor.errors import PlantwatchError
 from plantwatch.commands import (
     alarms,
     check,
+    compare,
     evaluate,
     export,
     models,
@@ -31,6 +32,7 @@ app.command()(simulate.simulate)
 app.command()(train.train)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
+app.command()(compare.compare)
 app.command()(check.check)
 app.command()(serve.serve)
 app.command()(replay.replay)
