@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from monitor.core.batches import NO_READINGS, Readings, Records, as_readings
 from monitor.core.join import FOREVER
@@ -86,15 +87,15 @@ def _whole_stamps(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def _sampled_together(block: Block, signals: int) -> bool:
-    """Nine in ten stamps have every signal, and hardly any has one twice."""
-    block = block.take(np.lexsort((block.asset, block.time)))
-    stamp = block.first_of_stamp().cumsum() - 1
-    cells, first = np.unique(stamp * signals + block.signal, return_index=True)
-    changed = (
-        block.numbers[:, 0] - block.numbers[first, 0][np.searchsorted(cells, stamp * signals + block.signal)]
+    """Nine in ten stamps have every signal, and hardly any has two values for one."""
+    rows = pd.DataFrame(
+        {"time": block.time, "asset": block.asset, "signal": block.signal, "value": block.numbers[:, 0]}
     )
-    complete = np.bincount(cells // signals) == signals
-    return bool(complete.mean() >= 0.9 and np.mean(np.abs(changed) > 0) < 0.01)
+    rows = rows.drop_duplicates()
+    twice = rows.duplicated(["time", "asset", "signal"])
+    return bool(
+        twice.mean() < 0.01 and (rows[~twice].groupby(["time", "asset"]).size() == signals).mean() >= 0.9
+    )
 
 
 def pushes(blocks: Iterable[Block], schema: Schema) -> Iterator[tuple[Readings, int]]:

@@ -65,7 +65,10 @@ class Clock:
     def ends_in_doubt(self, chunk: Chunk) -> bool:
         """Whether the last row may lie in a repeated hour, which is only understood whole."""
         last = chunk._replace(row=chunk.row[-1:], cells=[cells[-1:] for cells in chunk.cells])
-        clock, offset = self._stamps(last)
+        try:
+            clock, offset = self._stamps(last)
+        except PlantwatchError:
+            return False  # `read` will name the first such row.
         return bool(
             zones.may_repeat(clock[(offset <= NAMED_ZONE) & (clock != NO_TIME)], self._calendar.zone).any()
         )

@@ -36,7 +36,9 @@ def read_events(path: Path, shared: Shared) -> list[Event]:
 
 
 def _events(table: Table, chunk: Chunk, shared: Shared) -> list[Event]:
-    starts, ends = (_edge(table, chunk, edge, shared) for edge in _EDGES)
+    (starts, start_days), (ends, end_days) = (_edge(table, chunk, edge, shared) for edge in _EDGES)
+    if start_days and end_days:  # An event given in days includes its last.
+        ends += DAY - 1
     if (backwards := ends < starts).any():
         raise table.mistake("it ends before it starts; correct its times", row=chunk.row[backwards.argmax()])
     assets = _texts(table, chunk, (shared.read.asset or "asset", *_ASSETS))
@@ -44,7 +46,8 @@ def _events(table: Table, chunk: Chunk, shared: Shared) -> list[Event]:
     return list(map(Event, starts.tolist(), ends.tolist(), assets, labels))
 
 
-def _edge(table: Table, chunk: Chunk, edge: str, shared: Shared) -> np.ndarray:
+def _edge(table: Table, chunk: Chunk, edge: str, shared: Shared) -> tuple[np.ndarray, bool]:
+    """The times, and whether all are bare dates."""
     pattern = rf"(event|fault|time|date)?({_EDGES[edge]})"
     named = [at for at, name in enumerate(table.columns) if re.match(pattern, names.key(name))]
     if not named:
@@ -58,11 +61,7 @@ def _edge(table: Table, chunk: Chunk, edge: str, shared: Shared) -> np.ndarray:
         at = int(unread.argmax())
         cause = f"{clock.text(chunk, at)!r} is not a time; write it like 2026-01-31 06:00:00"
         raise table.mistake(cause, row=chunk.row[at], column=clock.columns[0])
-    # An end that is a bare date includes that day.
-    bare = [
-        re.fullmatch(r"\w+([-/. ])\w+\1\w+", clock.text(chunk, at)) is not None for at in range(len(time))
-    ]
-    return time + (DAY - 1) * np.array(bare, np.int64) * (edge == "end")
+    return time, all(re.fullmatch(r"\w+([-/. ])\w+\1\w+", clock.text(chunk, at)) for at in range(len(time)))
 
 
 def _texts(table: Table, chunk: Chunk, choices: tuple[str, ...]) -> list[str]:

@@ -94,7 +94,10 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
 def _sheets(path: Path, expected: Collection[str]) -> tuple[list[Table], list[str]]:
     """The largest sheet, and those with the same columns."""
     with CalamineWorkbook.from_path(path) as book:
-        sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        }
     largest = max(sheets, key=lambda name: sum(len(row) - row.count("") for row in sheets[name]))
     tables = {largest: _sheet_table(f"{path}, sheet {largest}", sheets[largest], expected)}
     for name in sheets.keys() - {largest}:

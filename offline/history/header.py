@@ -139,7 +139,7 @@ def _without_footer(chunk: Chunk) -> Chunk:
     for at in range(len(footer) - 1, 0, -1)[:MAX_FOOTER_ROWS]:
         filled = [column for column in chunk.cells if column[at].is_valid]
         first = filled[0][at].as_py()
-        is_note = len(filled) == 1 and is_name(first) and filled[0].null_count < len(footer) - 1
+        is_note = len(filled) == 1 and not is_value(first) and filled[0].null_count < len(footer) - 1
         is_note = is_note and sum(column[0].is_valid for column in chunk.cells) > 1
         if not (is_note or _SUMMARY.fullmatch(first)) or pc.equal(filled[0], first).true_count > 1:
             break

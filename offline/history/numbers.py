@@ -14,6 +14,7 @@ from offline.history.table import Chunk, Table, distinct, flags
 
 BLANKS = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n", "-", "--", "–", "—", "?", "."])
 _WORDS = {"true": 1.0, "false": 0.0, **dict.fromkeys(BLANKS, MISSING)}
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # full-width forms
 _OTHER = {".": ",", ",": "."}
 _UNIT = r"(?:\s*(?P<unit>[%°‰€]\S*)|\s(?P<word>[^\s\d]\S{0,7}))?"
 _PLAIN = {mark: rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$" for mark in _OTHER}
@@ -26,7 +27,7 @@ _SPELLED = {
 }
 # A mark that cannot be separating thousands, as in 0,123 or 12,5 or 1.234,567; or the other mark twice.
 _TELLING = {
-    mark: rf"^\D?((0|\d{{4,}}|\d+[{other} ']\d{{3}})?[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}|\d+[eE][+-]?\d+)"
+    mark: rf"^\D?((0|\d{{4,}}|[\d{other}\p{{Zs}}'’]+[{other}\p{{Zs}}'’]\d{{3}})?[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}|\d+[eE][+-]?\d+)"
     rf"|\d{{1,3}}([{other}]\d{{3}}){{2,}}([{mark}]\d+)?)( ?[^\d.,:/-].*)?$"
     for mark, other in _OTHER.items()
 }
@@ -41,7 +42,7 @@ class Cells(NamedTuple):
 
 def spelled_number(text: str, mark: str) -> tuple[float, str] | None:
     """A number with any thousands separators, and the unit that follows it."""
-    found = _SPELLED[mark].fullmatch(text)
+    found = _SPELLED[mark].fullmatch(text if text.isascii() else text.translate(_NARROW))
     if not found or (found["sign"] == "(") != (found["after"] == ")"):
         return None
     unit = found["unit"] or found["word"] or ""

@@ -93,6 +93,15 @@ class Parser:
         if track.time and shared.is_series(self.shape) and not before:
             before[0] = 1
             refuse_mixed_assets(self.table, chunk, time, asset, track)
+        if self.label_tag in track.signals:
+            label, blank = (
+                self._labels(chunk, track.signals[self.label_tag]),
+                np.zeros((len(time), 1), np.int32),
+            )
+            rows = Block(
+                time, asset, label, blank + MISSING, blank, [], np.full(len(time), NO_SIGNAL, np.int32)
+            )
+            return rows.take(time != NO_TIME)
         signals = np.array(sorted(columns), np.int32)
         numbers = np.full((len(asset), len(signals)), MISSING, order="F")
         word, words = np.zeros(numbers.shape, np.int32, order="F"), list[str]()

@@ -82,11 +82,11 @@ class Reader:
             units = {name: table.units[at] for track in shape.tracks for name, at in track.signals.items()}
         else:
             units = {tag: unit for tag, unit in scan_tags(table, shape).items() if tag and not is_marker(tag)}
-            self._seen += units
-            for name in (*read.ignore, read.label):
-                if name and (at := names.find(name, tags := list(units))) is not None:
-                    del units[tags[at]]
-                    parser.label_tag = tags[at] if name == read.label else None
+        self._seen += units
+        for name in (*read.ignore, read.label):
+            if name and (at := names.find(name, tags := list(units))) is not None:
+                del units[tags[at]]
+                parser.label_tag = tags[at] if name == read.label else None
         self._number(parser, units)
         return parser
 

@@ -1,8 +1,10 @@
 """Works out what each column of a table is for."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -48,38 +50,44 @@ def find_shape(
 ) -> Shape:
     """A column named in `given` must be there; `read` may also name what a model's earlier files had."""
     columns = table.columns
-    shape = Shape(
-        asset=_named(table, read.asset, "--asset" if given.asset else None),
-        label=_named(table, read.label, None),
-    )
+    filled = [at for at, name in enumerate(columns) if name or head.cells[at].null_count < len(head.row)]
+    found = TimeColumns(table, head, filled)
+    if not read.time and found.are_side_by_side():
+        return _side_by_side(table, head, found.dates, filled, wanted)
+
     signals = {names.find(name, columns) for name in wanted}
-    taken = {shape.asset, shape.label, *(names.find(name, columns) for name in read.ignore)}
-    free = [
-        at
-        for at in range(len(columns))
-        if at not in taken and (columns[at] or head.cells[at].null_count < len(head.row))
-    ]
+    shape = Shape(label=_named(table, read.label, None))
+    taken = {shape.label, *(names.find(name, columns) for name in read.ignore)}
+    shape.asset = _named(table, read.asset, "--asset" if given.asset else None)
     if shape.asset is None:
-        shape.asset = _first(table, [at for at in free if at not in signals], ["asset"])
-        free = [at for at in free if at != shape.asset]
+        shape.asset = _first(table, [at for at in filled if at not in taken | signals], ["asset"])
+    free = [at for at in filled if at not in taken and at != shape.asset]
 
-    found = TimeColumns(table, head, [at for at in free if at not in signals])
-    times = _given_time(table, read, given, found) or found.choose(read)
-    used = {at for time in times for at in time}
-    others = {*found.dates, *found.elapsed, *found.clocks} - used
-    shape.left_out = {
-        columns[at]: "holds times" for at in sorted(others) if names.key(columns[at]) not in names.BOOKKEEPING
-    }
-    free = [at for at in free if at not in used and at not in others]
-
-    is_wide = len(times) != 1 or (bool(wanted) and None not in signals)
-    if is_wide or not _find_long(shape, table, head, free, times[0]):
+    found.keep_to(set(free) - signals)
+    time = _given_time(table, read, given, found) or found.choose(read)
+    others = {*found.dates, *found.elapsed, *found.clocks} - set(time)
+    shape.left_out = {columns[at]: "holds times" for at in sorted(others)}
+    free = [at for at in free if at not in time and at not in others]
+    is_wide = not time or (bool(wanted) and None not in signals)
+    if is_wide or not _find_long(shape, table, head, free, time):
         _find_qualities(shape, table, head, [at for at in free if at not in signals])
-        free = [at for at in free if at not in shape.quality.values()]
-        starts = [time[0] for time in times] if len(times) > 1 else [-1]
-        for time, start, end in zip(times or [()], starts, [*starts[1:], len(columns)], strict=True):
-            own = [at for at in free if start < at < end]
-            shape.tracks.append(Track(time, _signals(shape, table, own, start, wanted)))
+        shape.tracks.append(Track(time, _signals(shape, table, {at: columns[at] for at in free}, wanted)))
+    return shape
+
+
+def _side_by_side(
+    table: Table, head: Chunk, times: list[int], filled: list[int], wanted: Sequence[str]
+) -> Shape:
+    """A tag's name stands over its values, or else over its times."""
+    shape, columns = Shape(), table.columns
+    _find_qualities(shape, table, head, filled)
+    for time, end in pairwise([*times, len(columns)]):
+        tag = _TIME_WORD.sub("", columns[time])
+        own = {at: _VALUE_WORD.sub("", columns[at]) or tag for at in filled if time < at < end}
+        shape.tracks.append(Track((time,), _signals(shape, table, own, wanted)))
+    tags = Counter(name for track in shape.tracks for name in track.signals)
+    if twice := [name for name, count in tags.items() if count > 1]:
+        raise table.mistake(f"several columns are named {twice[0]!r}; write each tag's name over its values")
     return shape
 
 
@@ -90,18 +98,16 @@ def _named(table: Table, name: str | None, option: str | None) -> int | None:
     return at
 
 
-def _given_time(
-    table: Table, read: ReadSettings, given: ReadSettings, found: TimeColumns
-) -> list[tuple[int, ...]]:
+def _given_time(table: Table, read: ReadSettings, given: ReadSettings, found: TimeColumns) -> tuple[int, ...]:
     if not read.time:
-        return []
+        return ()
     parts = [read.time] if names.find(read.time, table.columns) is not None else read.time.split(",", 1)
     named = [_named(table, part.strip(), "--time" if given.time else None) for part in parts]
     if len(columns := tuple(at for at in named if at is not None)) < len(parts):
-        return []
+        return ()
     if len(columns) == 1 and columns[0] in found.clocks and len(found.dates) == 1:
-        return [(found.dates[0], columns[0])]
-    return [columns if len(columns) > 1 else found.with_clock(columns[0])]
+        return found.dates[0], columns[0]
+    return columns if len(columns) > 1 else found.with_clock(columns[0])
 
 
 def _first(table: Table, among: list[int], choices: Sequence[str]) -> int | None:
@@ -131,6 +137,7 @@ def _find_long(shape: Shape, table: Table, head: Chunk, free: list[int], time: t
         rest.remove(tag)
         tag = _named(table, "_measurement", None) or tag
     shape.tag, shape.unit = tag, unit
+    shape.left_out.clear()  # Historians add other times as a matter of course.
     shape.tracks.append(Track(time, {table.columns[at]: at for at in values}))
     shape.quality = {} if quality is None else dict.fromkeys(values, quality)
     shape.spare = [at for at in rest if at != tag and names.key(table.columns[at]) not in names.BOOKKEEPING]
@@ -161,13 +168,11 @@ def _find_qualities(shape: Shape, table: Table, head: Chunk, free: list[int]) ->
                 shape.quality[judged] = at
 
 
-def _signals(shape: Shape, table: Table, own: list[int], time: int, wanted: Sequence[str]) -> dict[str, int]:
-    """`time` is the column that these have to themselves, or -1."""
+def _signals(shape: Shape, table: Table, named: dict[int, str], wanted: Sequence[str]) -> dict[str, int]:
     signals: dict[str, int] = {}
-    for at in own:
-        name = table.columns[at]
-        if time >= 0:
-            name = _VALUE_WORD.sub("", name) or _TIME_WORD.sub("", table.columns[time])
+    for at, name in named.items():
+        if at in shape.quality.values():
+            continue
         if not name or re.fullmatch(r"Unnamed: \d+", name):
             shape.left_out[f"column {at + 1}"] = "has no name"
         elif name in signals and (not wanted or names.find(name, wanted) is not None):

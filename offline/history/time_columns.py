@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,32 +14,50 @@ _TIME_WORD = re.compile("time|date|stamp|epoch|unix|zeit|时间")
 
 
 class TimeColumns:
-    """Judges by the first cells of the columns that are `free` of other roles."""
+    """Judges the `free` columns by their names and first cells."""
 
     def __init__(self, table: Table, head: Chunk, free: list[int]) -> None:
-        self._table, self._head, self._free = table, head, free
+        self._table, self._head, self._free = table, head, list(free)
         self._texts = {at: sample(head.cells[at], 50) for at in free}
         self._keys = {at: names.key(names.split_unit(table.columns[at])[0]) for at in free}
         self.clocks = [at for at in free if self._mostly(at, spellings.is_clock)]
         self.dates = [at for at in free if self._mostly(at, spellings.is_time) or self._counts_dates(at)]
         self.elapsed = [at for at in free if at not in self.dates and self._counts_up(at)]
 
-    def choose(self, read: ReadSettings) -> list[tuple[int, ...]]:
-        """No time, or one, or one for each of several tags. A time is a column, or a date's and a clock's."""
-        if self._side_by_side():
-            return [(at,) for at in self.dates]
+    def keep_to(self, columns: set[int]) -> None:
+        for listed in (self._free, self.clocks, self.dates, self.elapsed):
+            listed[:] = [at for at in listed if at in columns]
+
+    def are_side_by_side(self) -> bool:
+        """A time and a value for each tag, as PI DataLink and WinCC trends have them."""
+        if len(self.dates) < 2 or self.clocks or any(at + 1 in self.dates for at in self.dates):
+            return False
+        if self.dates[0] != self._free[0] or not all(at + 1 in self._keys for at in self.dates):
+            return False
+        pairs = [(self._keys[at], self._keys[at + 1]) for at in self.dates]
+        tags = [_TIME_WORD.sub("", time) for time, _ in pairs]
+        half_named = not any(time and value for time, value in pairs)
+        repeated = len({re.sub(r"\.?\d+$", "", time) for time, _ in pairs}) == 1
+        return (
+            half_named
+            or repeated
+            or all(tag and pair[1].startswith(tag) for tag, pair in zip(tags, pairs, strict=True))
+        )
+
+    def choose(self, read: ReadSettings) -> tuple[int, ...]:
+        """No column, or one, or a date's and a time of day's."""
         if not self.dates:
             if read.period or read.independent:
-                return []
+                return ()
             self._refuse_unreadable()
-            return [(at,) for at in self.elapsed[:1]]
+            return tuple(self.elapsed[:1])
         ranked = sorted(self.dates, key=self._rank)
         if len(ranked) > 1 and self._rank(ranked[0]) == self._rank(ranked[1]):
             if read.independent:
-                return []
+                return ()
             shown = names.listed(self._table.columns[at] for at in self.dates)
             raise self._table.mistake(f"several columns hold times ({shown}); choose one with --time")
-        return [self.with_clock(ranked[0])]
+        return self.with_clock(ranked[0])
 
     def with_clock(self, date: int) -> tuple[int, ...]:
         """Add the column with the time of day, if this one has dates alone."""
@@ -87,22 +104,6 @@ class TimeColumns:
         if "utc" in names.key(self._table.columns[at]):
             return -1
         return names.TIME.index(name) if name in names.TIME else len(names.TIME) + (at > 0)
-
-    def _side_by_side(self) -> bool:
-        """A time and a value for each tag, as PI DataLink and WinCC trends have them."""
-        edges = [*self.dates, len(self._table.columns)]
-        if len(self.dates) < 2 or self.clocks or self.dates[0] > 1:
-            return False
-        if not all(any(left < at < right for at in self._free) for left, right in pairwise(edges)):
-            return False
-        unnamed = all(not all(self._table.columns[at : at + 2]) for at in self.dates)
-        stems = [_TIME_WORD.sub("", self._keys[at]) for at in self.dates]
-        named_alike = all(
-            self._keys[at + 1].startswith(stem) if at + 1 in self._keys else False
-            for at, stem in zip(self.dates, stems, strict=True)
-        )
-        repeated = len({re.sub(r"\.?\d+$", "", self._keys[at]) for at in self.dates}) == 1
-        return unnamed or repeated or (named_alike and all(stems))
 
     def _refuse_unreadable(self) -> None:
         for at in self._free:
