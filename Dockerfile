@@ -11,8 +11,11 @@ USER 10001
 WORKDIR /data
 ENV NUMBA_CACHE_DIR=/home/plantwatch/numba PYTHONUNBUFFERED=1
 
-# The demo trains and serves, which compiles the numba kernels into the image. Containers then start quickly.
-RUN plantwatch demo --seconds 10
+# Running a series and a table once compiles the numba kernels into the image. Containers then start quickly.
+RUN plantwatch demo --seconds 10 \
+    && plantwatch simulate shifts --out /tmp/warm/shifts.csv \
+    && plantwatch train /tmp/warm/shifts.csv --label incident --out /tmp/warm/model \
+    && rm -r /tmp/warm
 
 EXPOSE 9464
 CMD ["plantwatch", "--help"]

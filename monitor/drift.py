@@ -139,7 +139,9 @@ class DriftWatch:
         self._confirmed = np.zeros(self._owed.shape, bool)
         self._tests: dict[tuple[int, int], PageHinkley] = {}  # of the strays that are not yet confirmed
         self._drifting: dict[int, tuple[str, ...]] = {}
-        _page_hinkley()  # now, and not while a first fault waits for its alarm
+        # Load and compile now, and not while a first fault waits for its alarm.
+        _page_hinkley()
+        _follow_strays(self._owed, self._confirmed, np.empty(0, np.int64), np.empty(self._owed.shape))
 
     def drifting(self, asset: int) -> tuple[str, ...]:
         """The names of the asset's drifting signals."""

@@ -29,7 +29,7 @@ _STATE_LINES = {
 
 # The text of each metric, by its name after the prefix. A name ending in _total is a counter.
 HELP = {
-    "ready": "1 once subscribed with every model loaded.",
+    "ready": "1 while subscribed and healthy, with every model loaded.",
     "healthy": "0 while the service cannot do its work, as on a full disk.",
     "broker_connected": "1 while connected to the broker.",
     "settings_refused": "1 if the latest reload of the settings was refused.",

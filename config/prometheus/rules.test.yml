@@ -173,6 +173,15 @@ tests:
               runbook: docs/alerting.md#plantwatchbrokerlost
       - {alertname: PlantwatchBrokerLost, eval_time: 4m, exp_alerts: []}
 
+  - name: a full disk is not blamed on the broker
+    interval: 1m
+    input_series:
+      - {series: 'plantwatch_broker_connected', values: 1x3}
+      - {series: 'plantwatch_ready', values: 0x3}
+      - {series: 'plantwatch_healthy', values: 0x3}
+    alert_rule_test:
+      - {alertname: PlantwatchBrokerLost, eval_time: 3m, exp_alerts: []}
+
   - name: a subscription that brings nothing
     interval: 1m
     input_series:
@@ -227,11 +236,12 @@ tests:
               summary: Over 1% of messages are rejected (many).
               runbook: docs/alerting.md#plantwatchmessagesrejected
 
-  - name: late readings fire and duplicates do not
+  - name: late readings fire, and duplicate or retained ones do not
     interval: 1m
     input_series:
       - {series: 'plantwatch_readings_dropped_total{reason="late"}', values: 0+20x6}
       - {series: 'plantwatch_readings_dropped_total{reason="duplicate"}', values: 0+20x6}
+      - {series: 'plantwatch_readings_dropped_total{reason="retained"}', values: 0+20x6}
     alert_rule_test:
       - {alertname: PlantwatchReadingsDropped, eval_time: 5m, exp_alerts: []}
       - alertname: PlantwatchReadingsDropped

@@ -54,8 +54,9 @@ groups:
           summary: "The monitor is up but cannot do its work."
           runbook: docs/alerting.md#plantwatchunhealthy
 
+      # An unhealthy monitor is not ready either, but that is no fault of the broker's.
       - alert: PlantwatchBrokerLost
-        expr: plantwatch_broker_connected == 0 or plantwatch_ready == 0
+        expr: plantwatch_broker_connected == 0 or (plantwatch_ready == 0 unless plantwatch_healthy == 0)
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -95,7 +96,7 @@ groups:
           runbook: docs/alerting.md#plantwatchmessagesrejected
 
       - alert: PlantwatchReadingsDropped
-        expr: increase(plantwatch_readings_dropped_total{reason!="duplicate"}[15m]) > 10
+        expr: increase(plantwatch_readings_dropped_total{reason!~"duplicate|retained"}[15m]) > 10
         for: 5m
         labels: {severity: warning}
         annotations:

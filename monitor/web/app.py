@@ -40,7 +40,9 @@ def create_app(state: Path, status: Callable[[], Status], token: str | None) -> 
         now = status()
         if now.ready:
             return _plain("ready", 200)
-        return _plain("not subscribed yet" if now.connected else "not connected to the broker", 503)
+        if not now.connected:
+            return _plain("not connected to the broker", 503)
+        return _plain(now.problem or "not subscribed yet", 503)
 
     @app.get("/metrics")
     def scrape() -> Response:

@@ -7,10 +7,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.request import urlopen
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
+from offline.simulate import acid
 from tests.ops.stack import Stack
 from tests.support.programs import ROOT, program, run_cli, stop
 
@@ -61,8 +63,6 @@ def dashboard_queries(asset):
 
 
 def test_a_simulated_fault_reaches_a_webhook_and_resolves(stack, notices, tmp_path):
-    from offline.simulate import acid
-
     def statuses(asset):
         alarms = [notice for notice in notices if notice["labels"]["alertname"] == "PlantwatchAlarm"]
         return [alarm["status"] for alarm in alarms if alarm["labels"]["asset"] == asset]
@@ -124,7 +124,8 @@ def test_a_real_run_is_scored_live_as_from_its_file(public_data, stack):
 
     stored = run_cli("export", "records", "--state", stack.path("/data/state")).stdout
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(stored), dtype=str), expected)
-    raises = (expected["alarm"].astype(int).diff() == 1).sum()
-    assert raises > 0
-    assert [value for _, value in stack.query("plantwatch_alarms_total")] == [raises]
+    raises = expected["time"][np.diff(expected["alarm"].astype(int), prepend=0) == 1].tolist()
+    entries = json.loads(run_cli("alarms", "list", "--json", "--state", stack.path("/data/state")).stdout)
+    assert [entry["start"] for entry in reversed(entries)] == raises != []
+    assert [value for _, value in stack.query("plantwatch_alarms_total")] == [len(raises)]
     stack.wait_until(lambda: stack.query('max_over_time(ALERTS{alertname="PlantwatchAlarm"}[5m])'))

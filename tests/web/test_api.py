@@ -18,6 +18,8 @@ def test_health_and_readiness_say_what_is_wrong(plant):
     plant.report(problem="the disk is full", connected=False, ready=False)
     assert plant.get("/healthz")[::2] == (503, "the disk is full\n")
     assert plant.get("/readyz")[::2] == (503, "not connected to the broker\n")
+    plant.report(connected=True)
+    assert plant.get("/readyz")[::2] == (503, "the disk is full\n")
     assert "plantwatch_" in plant.get("/metrics").text
 
 

@@ -16,7 +16,7 @@ export function showService(status) {
   const { latest_rejection: rejection } = status;
   fill(byId("service"), {
     health: status.problem || "Healthy",
-    broker: status.ready ? "Connected and subscribed" : status.connected ? "Not subscribed" : "Not connected",
+    broker: brokerTrouble(status) || (status.ready ? "Connected and subscribed" : "Connected"),
     messages: joined(
       `${count(status.received)} received since the start`,
       status.sequence_gaps && `${count(status.sequence_gaps)} never arrived`,
@@ -30,6 +30,12 @@ export function showService(status) {
   showList(byId("notices"), "notice-template", shown, ([key]) => key, (node, [, text]) => fill(node, { text }));
 }
 
+/** An unhealthy service is not ready either, but that is no fault of the broker's. */
+function brokerTrouble({ connected, ready, problem }) {
+  if (!connected) return "Not connected to the broker";
+  return ready || problem ? "" : "Not subscribed at the broker";
+}
+
 function tally(counts) {
   const parts = Object.entries(counts).filter(([, number]) => number);
   return parts.map(([reason, number]) => `${words(reason)}: ${count(number)}`).join(" · ") || "none";
@@ -40,7 +46,7 @@ function notices(status) {
   const recent = rejection && secondsBetween(rejection.at, status.now) < REJECTION_IS_NEWS_S;
   const found = {
     problem: status.problem && `The service is unhealthy: ${status.problem}`,
-    broker: !status.ready && `Not ${status.connected ? "subscribed at" : "connected to"} the broker, so readings are not arriving.`,
+    broker: brokerTrouble(status) && `${brokerTrouble(status)}, so readings are not arriving.`,
     settings: status.settings_problem && `The changed settings were refused: ${status.settings_problem}`,
     queue: status.queues_lost && "The broker lost this service's queue, so readings sent during an outage may be missing.",
     rejection: recent && `A message on ${rejection.topic} was rejected: ${rejection.cause}`,
