@@ -1,0 +1,170 @@
+"""Fit the model of normal behaviour. Every spread is measured on time that its weights never saw."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.core.batches import Records
+from monitor.core.schema import SECOND
+from monitor.core.series import averages
+from monitor.core.series.normal import NormalModel
+from monitor.core.series.residuals import (
+    LARGEST,
+    LEVEL,
+    LONG_LAG,
+    MOVEMENT,
+    NOISE,
+    NOW,
+    RELATION,
+    TAPS,
+    Residuals,
+    tap,
+    tap_memory_size,
+)
+from offline.series.regression import Line, Moments, Regression
+from offline.series.spreads import UNWATCHED, spreads, wander
+from offline.series.structure import Structure, block_means
+
+WANDERS = 0.3
+AGREEMENT = 4.0  # standard errors
+RELATION_GAIN, MOVEMENT_GAIN = 0.2, 0.02  # the share of the error that each must remove
+LEAK = 1.0
+
+
+class Plan(NamedTuple):
+    column: int
+    kind: int
+    lines: list[Line]  # one without each fold, and last one from all of them
+    unit: float = 1.0
+    reliance: float = 0.0
+
+
+def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period: float) -> list[NormalModel]:
+    """From normal records, one model without each fold, and last one from all of them."""
+    layout, floor = structure.columns, structure.floor
+    asset, time, values = records
+    stretches, folds = int(asset.max()) + 1, int(fold.max()) + 1
+    columns = layout.centred(np.zeros((stretches, len(layout.centres))), asset, values)
+    width = columns.shape[1]
+    past = np.zeros((stretches, tap_memory_size(width)))
+    taps, doubt = tap(past, asset, time, columns, period * SECOND, np.full(width, np.inf))
+    reach = 2 * np.abs(taps[:, LONG_LAG::TAPS] - columns).max(axis=0) + floor
+
+    def held_out(plans: list[Plan]) -> np.ndarray:
+        residuals = np.empty((len(taps), len(plans)))
+        for k in range(folds):
+            rows, previous = fold == k, np.zeros((stretches, width))
+            residuals[rows] = _assemble(plans, k).of(previous, asset[rows], taps[rows], doubt[rows])
+        return residuals
+
+    wanders = wander(columns - columns.mean(axis=0)) > WANDERS
+    regression = Regression([Moments.of(taps[fold == k]) for k in range(folds)], floor.repeat(TAPS))
+    plans = _plan(regression, structure, _credible(columns, wanders))
+    least = np.array([np.linalg.norm(p.lines[-1].weights * floor[p.lines[-1].terms // TAPS]) for p in plans])
+    units = np.maximum(np.sqrt(np.average(held_out(plans) ** 2, axis=0, weights=1.001 - doubt)), least)
+    plans = [_scaled(plan, unit, taps) for plan, unit in zip(plans, units, strict=True)]
+    plans += _noise(plans, held_out(plans), len(layout.group))
+
+    memory = np.zeros((stretches, len(plans) * averages.MEMORY_SIZE))
+    # With spreads this wide nothing departs, so the averages run undisturbed.
+    wide = np.full((len(plans), len(averages.SPANS)), UNWATCHED)
+    wide[:, 0] = 1.0
+    means = averages.average(memory, asset, held_out(plans), wide) * wide
+    lowest = _lowest_spreads(plans, least, structure)
+    shown = np.full(values.shape[1], -1)
+    for at, plan in enumerate(plans):
+        if plan.column < len(shown) and plan.kind in (LEVEL, RELATION):
+            shown[plan.column] = at
+    return [
+        NormalModel(
+            period=period * SECOND,
+            columns=layout,
+            reach=reach,
+            residuals=_assemble(plans, k),
+            spreads=_with_leaks(np.maximum(spreads(means[fold != k]), lowest), plans, wanders),
+            shown=shown,
+        )
+        for k in range(folds + 1)
+    ]
+
+
+def _credible(columns: np.ndarray, wanders: np.ndarray) -> np.ndarray:
+    """Which columns may explain which. Any two wanderers seem related, so their changes must agree too."""
+    changes = np.diff(block_means(columns), axis=0)
+    changes = (changes - changes.mean(axis=0)) / (changes.std(axis=0) + 1e-300)
+    return ~(wanders[:, None] | wanders) | (np.abs(changes.T @ changes) > AGREEMENT * len(changes) ** 0.5)
+
+
+def _plan(regression: Regression, structure: Structure, credible: np.ndarray) -> list[Plan]:
+    """Each column gets a level residual, and the other kinds where they expect it more closely."""
+    column_of, tap_of = np.divmod(np.arange(len(credible) * TAPS), TAPS)
+    plans = []
+    for column in np.flatnonzero(structure.watched).tolist():
+        target = column * TAPS + NOW
+        others = (structure.informative & credible[column] & (structure.family != structure.family[column]))[
+            column_of
+        ]
+        own_past = (column_of == column) & (tap_of != NOW)
+        plans.append(Plan(column, LEVEL, regression.fit(target, np.zeros_like(others))))
+        if column >= len(structure.columns.group):
+            continue  # A production rate may move as it likes.
+        related = regression.fit(target, others, RELATION_GAIN)
+        if len(related[-1].terms) > 1:
+            plans.append(Plan(column, RELATION, related))
+        moving = regression.fit(target, others | own_past, MOVEMENT_GAIN)
+        if own_past[moving[-1].terms].any() or len(moving[-1].terms) > len(related[-1].terms) == 1:
+            plans.append(Plan(column, MOVEMENT, moving))
+    return plans
+
+
+def _scaled(plan: Plan, unit: float, taps: np.ndarray) -> Plan:
+    terms, weights, _ = plan.lines[-1]
+    without_past = (taps[:, terms] - taps[:, terms // TAPS * TAPS]) @ weights
+    return plan._replace(unit=unit, reliance=without_past.std() / unit)
+
+
+def _noise(plans: list[Plan], residuals: np.ndarray, signals: int) -> list[Plan]:
+    """One for each signal that has noise, following its closest residual."""
+    noise = []
+    for column, at in {plan.column: at for at, plan in enumerate(plans) if plan.column < signals}.items():
+        size = np.minimum(np.abs(np.diff(residuals[:, at])), LARGEST)
+        if size.std() > 0.3:
+            line = Line(np.array([at]), np.ones(1), size.mean())
+            noise.append(Plan(column, NOISE, [line] * len(plans[at].lines), size.std()))
+    return noise
+
+
+def _lowest_spreads(plans: list[Plan], least: np.ndarray, structure: Structure) -> np.ndarray:
+    lowest = np.empty((len(plans), len(averages.SPANS)))
+    for at, plan in enumerate(plans):
+        noise = 1.0 if plan.kind == NOISE else least[at] / plan.unit
+        lowest[at] = noise / np.sqrt(averages.SPANS)
+        if plan.kind == NOISE:
+            lowest[at, :2] = 1.0, UNWATCHED  # A few records say nothing about noise.
+        elif plan.kind != MOVEMENT:
+            lowest[at] = np.maximum(lowest[at], structure.steady[plan.column] / plan.unit)
+    return lowest
+
+
+def _with_leaks(spread: np.ndarray, plans: list[Plan], wanders: np.ndarray) -> np.ndarray:
+    """Part of a wanderer's level passes into its movement, which must allow for as much wander."""
+    for at, plan in enumerate(plans):
+        if plan.kind == MOVEMENT and wanders[plan.column]:
+            terms, weights, _ = plan.lines[-1]
+            leak = abs(weights[terms // TAPS == plan.column].sum()) * plans[at - 1].unit / plan.unit
+            spread[at] = np.maximum(spread[at], LEAK * leak * spread[at - 1, 1])
+    return spread
+
+
+def _assemble(plans: list[Plan], fold: int) -> Residuals:
+    terms, weights, offsets = zip(*(plan.lines[fold] for plan in plans), strict=True)
+    return Residuals(
+        column=np.array([plan.column for plan in plans]),
+        kind=np.array([plan.kind for plan in plans]),
+        terms=np.cumsum([0, *map(len, terms)]),
+        tap=np.concatenate(terms),
+        weight=np.concatenate(weights),
+        offset=np.array(offsets),
+        spread=np.array([plan.unit for plan in plans]),
+        reliance=np.array([plan.reliance for plan in plans]),
+    )

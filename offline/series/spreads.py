@@ -1,0 +1,32 @@
+"""How far an average of a residual may stray in normal running."""
+
+import numpy as np
+
+from monitor.core.series.averages import SPANS
+
+PARTS = 8
+TAIL_QUANTILE, TAIL_SIZE = 0.998, 3.09  # of a normal variable's size
+WANDER = 3.0
+UNWATCHED = 1e9
+POWER = 3
+DRIFT = 0.0
+
+
+def wander(values: np.ndarray) -> np.ndarray:
+    """The share of the mean square that lies between long parts of the history.
+
+    It is near 0 for what has been through its range many times, and near 1 for what is still on its way.
+    """
+    between = np.mean([part.mean(axis=0) ** 2 for part in np.array_split(values, PARTS)], axis=0)
+    return np.minimum(between / ((values**2).mean(axis=0) + 1e-300), 1.0)
+
+
+def spreads(means: np.ndarray) -> np.ndarray:
+    """From records × residuals × spans, allowing for heavy tails and for wander that history has not shown."""
+    spans = np.array(SPANS)
+    variance = (means**2).mean(axis=0)
+    # A long average has had few chances to stray, so it is taken to be no calmer than a short one implies.
+    variance[:, 2:] = np.maximum(variance[:, 2:], (variance * spans)[:, :2].max(axis=1)[:, None] / spans[2:])
+    tail = np.quantile(np.abs(means), TAIL_QUANTILE, axis=0) / TAIL_SIZE
+    spread = np.maximum(np.sqrt(variance + DRIFT**2), tail) * np.exp(WANDER * wander(means) ** POWER)
+    return np.where(spans * PARTS > max(len(means), SPANS[1] * PARTS), UNWATCHED, spread)

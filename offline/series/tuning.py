@@ -1,0 +1,144 @@
+"""Choose the threshold, clearing level and delays from held-out scores. It needs no model, so no refit."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import convolve1d
+
+from monitor.core.alarm import MEMORY_SIZE, AlarmPolicy, apply_policy
+from monitor.core.batches import Records, take
+from monitor.core.series.detector import PAST_LIMIT
+from monitor.settings import TrainSettings
+from monitor.units import DAY
+from offline.series.outcome import FAULT, NORMAL, Costs, Truth, runs
+
+DEFAULT_BUDGET = 1.0  # false alarms a day
+MOST_TIME = 0.01  # the share of normal time in alarm
+MARGIN = 0.7  # Aim this far inside the budget, as the rate is only an estimate.
+RELIABLE = 8  # raises; a rate that fewer would show is extrapolated
+LOWEST, HIGHEST = 3.0, 0.9 * PAST_LIMIT
+DELAYS = (0, 1, 3, 9, 27)
+DELAY_WORTH = 0.04  # One more record of on-delay must lower the threshold by this share.
+CLEARING = (0.55, 0.75, 0.95)
+FACTORS = np.exp(np.linspace(-0.6, 0.9, 21))  # of the budget's threshold
+FEW_FAULTS = 5
+
+
+class Trace(NamedTuple):
+    """Held-out scores of the usable records, sorted by stretch and time."""
+
+    asset: np.ndarray
+    time: np.ndarray
+    score: np.ndarray
+    label: np.ndarray
+    fold: np.ndarray
+
+
+class Shape(NamedTuple):
+    clearing: float = 0.75
+    on_delay: int = 1
+    off_delay: int = 3
+
+    def at(self, threshold: float) -> AlarmPolicy:
+        level = float(f"{min(threshold, HIGHEST):.3g}")
+        clear_below = round(self.clearing * level, 2)
+        return AlarmPolicy(
+            threshold=level, clear_below=clear_below, on_delay=self.on_delay, off_delay=self.off_delay
+        )
+
+
+def alarms(policy: AlarmPolicy, trace: Trace) -> np.ndarray:
+    memory = np.zeros((trace.asset.max(initial=0) + 1, MEMORY_SIZE), np.int64)
+    return apply_policy(policy, memory, trace.asset, trace.score, np.zeros(len(trace.score), np.int8))[0]
+
+
+def truth(trace: Trace, period: float) -> Truth:
+    return Truth(Records(trace.asset, trace.time, trace.score), trace.label, period)
+
+
+def tune(trace: Trace, period: float, settings: TrainSettings) -> tuple[AlarmPolicy, np.ndarray]:
+    """The policy to ship, and each record's alarm under a policy that was chosen without its fold."""
+    folds = [trace.fold == k for k in range(trace.fold.max() + 1)]
+    if not (trace.label == FAULT).any():
+        policy = within_budget(trace, period, settings.false_alarms)
+        return policy, alarms(policy, trace)
+    grid = _Grid(trace, folds, period, settings)
+    alarm = np.zeros(len(trace.score), bool)
+    for k, rows in enumerate(folds):
+        alarm[rows] = alarms(grid.cheapest(without=k), trace)[rows]
+    return grid.cheapest(without=-1), alarm
+
+
+def within_budget(trace: Trace, period: float, budget: float | None) -> AlarmPolicy:
+    """The most sensitive policy that keeps to the budget."""
+    normal = _normal_part(trace)
+    policies = [
+        shape.at(_limit(normal, shape, period, budget or DEFAULT_BUDGET))
+        for shape in (Shape(on_delay=delay) for delay in DELAYS[1:4])
+    ]
+    return min(policies, key=lambda policy: policy.threshold * (1 + DELAY_WORTH * policy.on_delay))
+
+
+def _normal_part(trace: Trace) -> Trace:
+    """Without the time just after each fault, in which the score is still coming down."""
+    keep = (trace.label == NORMAL) & np.isfinite(trace.score)
+    for stop in runs(trace.asset, trace.label != NORMAL).stop:
+        keep[stop : stop + DELAYS[3]] = False
+    return take(trace, keep if keep.any() else np.isfinite(trace.score))
+
+
+def _limit(normal: Trace, shape: Shape, period: float, budget: float) -> float:
+    """Come down from the top until there are enough raises to count, then go back up along a normal tail."""
+    rows = len(normal.score)
+    most_raises, most_rows = MARGIN * budget * rows * period / DAY, MARGIN * MOST_TIME * rows
+    shares = np.geomspace(1 / rows, 0.5, 40)
+    for level in np.unique(np.quantile(normal.score, 1 - shares))[::-1]:
+        alarm = alarms(shape.at(level), normal)
+        raises, time = len(runs(normal.asset, alarm).start), np.count_nonzero(alarm)
+        excess = max(raises / most_raises, time / most_rows)
+        if excess >= 1 and (raises >= RELIABLE or time > 10 * most_rows):
+            break
+    return max(np.sqrt(level**2 + 2 * np.log(max(excess, 1.0))), LOWEST)
+
+
+class _Grid:
+    """The cost of many policies in each fold."""
+
+    def __init__(self, trace: Trace, folds: list[np.ndarray], period: float, settings: TrainSettings) -> None:
+        self._trace, self._period, self._budget = trace, period, settings.false_alarms
+        whole, costs = truth(trace, period), Costs(settings.cost_miss, settings.cost_false_alarm)
+        usual = within_budget(trace, period, None)
+        delays = [delay for delay in DELAYS if delay <= max(whole.typical_rows / 4, 3)]
+        self._shapes = [Shape(on_delay=usual.on_delay)]
+        if len(whole.lengths) >= FEW_FAULTS:
+            self._shapes += [Shape(*parts) for parts in product(CLEARING, delays, delays)]
+        self._levels = usual.threshold * FACTORS
+        self._cost = np.empty((len(folds), len(self._shapes), len(FACTORS)))
+        for k, rows in enumerate(folds):
+            part = take(trace, rows)
+            judge = truth(part, period)
+            judge.typical_rows = whole.typical_rows
+            for at, shape in enumerate(self._shapes):
+                self._cost[k, at] = [
+                    judge.judge(alarms(shape.at(level), part), costs).cost for level in self._levels
+                ]
+        # A few faults cannot justify a policy far from the one that the budget alone would give.
+        strangeness = 2 * np.abs(np.log(FACTORS)) + 0.25 * (np.arange(len(self._shapes)) > 0)[:, None]
+        self._prior = min(costs) * strangeness
+
+    def cheapest(self, without: int) -> AlarmPolicy:
+        cost = self._cost[np.arange(len(self._cost)) != without].sum(axis=0)
+        cost = convolve1d(cost, [0.25, 0.5, 0.25], mode="nearest") + self._prior
+        floors = np.zeros(len(self._shapes))
+        if self._budget:
+            normal = _normal_part(take(self._trace, self._trace.fold != without))
+            limits = {
+                delay: _limit(normal, Shape(on_delay=delay), self._period, self._budget)
+                for delay in {shape.on_delay for shape in self._shapes}
+            }
+            floors = np.array([limits[shape.on_delay] for shape in self._shapes])
+        levels = np.maximum(self._levels, floors[:, None])
+        cost = np.array([np.interp(at, self._levels, row) for at, row in zip(levels, cost, strict=True)])
+        shape, level = np.unravel_index(cost.argmin(), cost.shape)
+        return self._shapes[shape].at(levels[shape, level])
