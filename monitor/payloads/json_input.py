@@ -195,7 +195,7 @@ class JsonInput:
 def _parse_leniently(payload: bytes, text_is_a_value: bool) -> Any:
     """Python's own parser also takes NaN, which Python publishers send."""
     try:
-        text = payload.decode("utf-8-sig").strip()
+        text = payload.decode("utf-8-sig").rstrip("\0").strip()
         if text_is_a_value and text and not text.startswith(("{", "[", '"')):
             return text
         return json.loads(text)

@@ -53,7 +53,8 @@ class Places:
         self._add_nested_tags()
         count = len(self._edges)
         self.role, self.rank = np.array([meanings.get(place, (0, 0)) for place in range(count)], np.int8).T
-        self.has_keys = np.array([bool(edges) for edges in self._edges])
+        # A time that is an object or a list stays whole, to be rejected instead of overlooked.
+        self.may_open = (self.role != Role.TIME) | np.array([bool(edges) for edges in self._edges])
         self.has_positions = [any(key.isdecimal() for key in edges) for edges in self._edges]
         self.steps = np.fromiter((Cache(partial(self._step, edges)) for edges in self._edges), object)
 

@@ -49,18 +49,20 @@ def _under(places: tuple[str, ...], *keys: str) -> tuple[str, ...]:
 
 
 _TIMES = ("time", "timestamp", "ts", "timestamp_ms", "time_ms", "datetime", "date_time", "_time", "t_stamp")
-_PLAIN = ("", "{signal}")
+_RECORDS = ("", "data", "values", "readings", "signals", "fields", "metrics", "payload")
+_PLAIN = (*_under(_RECORDS, "{signal}"), *_RECORDS)
 _JSON = PathSettings(
-    value=(*_PLAIN, *_under(_PLAIN, "value")),
+    value=("", *_under(_RECORDS, "{signal}"), *_under(_PLAIN, "value")),
     time=_under(_PLAIN, *_TIMES),
     quality=_under(_PLAIN, "quality"),
-    asset=("asset",),
-    signal=("signal", "tag", "name"),
+    asset=_under(_RECORDS, "asset"),
+    signal=_under(_RECORDS, "signal", "tag", "name"),
 )
 _METRICS = ("", "metrics")
 _DEVICES = ("", "{asset}")
 _DATA_SETS = ("", "Messages")  # Either header may be left out.
 _FIELDS = _under((*_under(_DATA_SETS, "Payload"), *_DATA_SETS), "{signal}")
+_STATUSES = ("Status", "StatusCode", *_under(("Status", "StatusCode"), "Code", "Symbol"))
 
 PRESETS = {
     "json": Preset(_JSON),
@@ -91,7 +93,7 @@ PRESETS = {
         PathSettings(
             value=(*_FIELDS, *_under(_FIELDS, "Value", "Body", "Value.Body", "Value.Value")),
             time=(*_under(_FIELDS, "SourceTimestamp", "ServerTimestamp"), *_under(_DATA_SETS, "Timestamp")),
-            quality=_under((*_FIELDS, *_DATA_SETS), "Status", "Status.Code", "StatusCode", "StatusCode.Code"),
+            quality=_under((*_FIELDS, *_DATA_SETS), *_STATUSES),
         ),
         opcua_quality,
         telltales=frozenset({"MessageType"}),

@@ -77,7 +77,7 @@ def _moment(moment: datetime, zone: tzinfo, now: int) -> int:
 def _time(raw: Any, zone: tzinfo, now: int) -> int:
     if not isinstance(raw, str):
         return int(read_times([raw], zone, now)[0]) if type(raw) is int else BAD_TIME
-    text = raw.strip().upper()
+    text = raw.strip().upper().replace(" UTC", "Z")
     try:
         if text.replace(".", "", 1).isdecimal():
             return int(read_times([float(text) if "." in text else int(text)], zone, now)[0])

@@ -10,6 +10,7 @@ import numpy as np
 from monitor.core.batches import BAD, MISSING, UNSEEN
 from monitor.core.schema import Schema
 from monitor.payloads.cache import Cache
+from monitor.states import is_state
 
 _PLAIN = {float, int, bool, NoneType}
 _WORDS = {"true": 1.0, "false": 0.0, "": MISSING, "null": MISSING, "none": MISSING}
@@ -75,6 +76,8 @@ def _category(spellings: dict[str | float, float], raw: Any) -> float:
     if isinstance(raw, str) and raw.strip() in spellings:
         return spellings[raw.strip()]
     value = number(raw)
+    if isinstance(raw, str) and is_state(raw):
+        return BAD
     if isnan(value) or raw == BAD:
         return value
     return spellings.get(value, UNSEEN)

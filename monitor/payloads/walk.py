@@ -42,6 +42,7 @@ def walk(documents: list[Any], places: Places) -> Tree:
         if kind is None:
             leaves.append(cells)
             return Tree(_join(leaves), levels, cells.scope[:0])
+        kind *= places.may_open[place]
         if not kind.all():
             leaves.append(_select(cells, kind == 0))
         opened = (kind > 0) & (place > 0)
