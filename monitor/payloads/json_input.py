@@ -202,7 +202,7 @@ def _parse_leniently(payload: bytes, text_is_a_value: bool) -> Any:
     except RecursionError:
         raise Rejected(*_TOO_DEEP) from None
     except ValueError as error:
-        cause = f"{quoted(payload[:80])} is not JSON: {error}" if payload else "the payload is empty"
+        cause = f"{quoted(payload)} is not JSON: {error}" if payload else "the payload is empty"
         raise Rejected("unreadable", cause) from None
 
 

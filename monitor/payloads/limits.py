@@ -36,7 +36,11 @@ class Rejected(Exception):
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = _SHORT.maxother = 60
 _SHORT.maxlevel, _SHORT.maxlist = 2, 8
-quoted = _SHORT.repr  # A publisher's text, short and with nothing unprintable.
+
+
+def quoted(raw: object) -> str:
+    """What a publisher sent, short and with nothing unprintable."""
+    return _SHORT.repr(raw[:200].decode(errors="replace") if isinstance(raw, bytes) else raw)
 
 
 def check_asset_name(name: str) -> None:

@@ -52,11 +52,13 @@ class Places:
                 meanings.setdefault(self._add(ROOT, split_path(path)), (role, rank))
         self._add_nested_tags()
         count = len(self._edges)
-        self.role, self.rank = np.array([meanings.get(place, (0, 0)) for place in range(count)], np.int8).T
+        self.role, self.rank = np.array([meanings.get(place, (0, 0)) for place in range(count)]).T.copy()
         # A time that is an object or a list stays whole, to be rejected instead of overlooked.
         self.may_open = (self.role != Role.TIME) | np.array([bool(edges) for edges in self._edges])
         self.has_positions = [any(key.isdecimal() for key in edges) for edges in self._edges]
-        self.steps = np.fromiter((Cache(partial(self._step, edges)) for edges in self._edges), object)
+        end = Cache(partial(self._step, {}))
+        steps = (Cache(partial(self._step, edges)) if edges else end for edges in self._edges)
+        self.steps = np.fromiter(steps, object)
 
     def _add(self, place: int, keys: list[str]) -> int:
         for key in map(name_key, keys):

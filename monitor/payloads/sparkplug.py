@@ -87,7 +87,7 @@ class SparkplugReader:
                 if (known := self._topics[topic]) and content:
                     self._message(message, *known, Payload.FromString(content), retained[message], now)
             except DecodeError:
-                problems[message] = "unreadable", f"{quoted(content[:80])} is not a Sparkplug B payload"
+                problems[message] = "unreadable", f"{quoted(content)} is not a Sparkplug B payload"
             except Rejected as rejected:
                 problems[message] = rejected.reason, rejected.cause
         return [(one.model, one.take()) for one in self._inputs if one.cells]
