@@ -32,16 +32,15 @@ def compare(
     """Try every sampler with every classifier on labelled history."""
     import json
 
-    from msgspec.structs import replace
-
-    from monitor.config import train_settings
+    from monitor.settings import TrainSettings
     from offline import audit, compare
     from offline.history import read_history
     from offline.sampler_plot import plot_samplers
+    from plantwatch.settings import with_options
 
     options = {"cost_miss": cost_miss, "cost_false_alarm": cost_false_alarm, "seed": seed}
     kept = tuple(name.strip() for name in keep.split(",") if name.strip())
-    settings = replace(train_settings(options), read=read, keep=kept)
+    settings = with_options(TrainSettings(read=read, keep=kept), options)
     history = audit.screen(read_history(files, settings), settings)
     results = compare.compare(history, settings)
     findings = [*compare.conclusions(results), *audit.suspicions(history)]
