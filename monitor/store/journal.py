@@ -277,8 +277,8 @@ def _parse_moment(field: str, text: str) -> int:
 
 
 def _as_alarm(row: tuple) -> Alarm:
-    fields = dict(zip(Alarm.__struct_fields__, row, strict=True))
-    return Alarm(**fields | {"shelved": bool(fields["shelved"])})
+    alarm = Alarm(*row)
+    return structs.replace(alarm, shelved=bool(alarm.shelved))
 
 
 def _bounded(field: str, text: str) -> str:

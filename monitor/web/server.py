@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import waitress
 from waitress import wasyncore
+from waitress.server import create_server
 
 from monitor.errors import PlantwatchError
 from monitor.settings import Settings
@@ -59,7 +59,7 @@ class WebServer:
         # A few queued requests are normal when a page opens.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         self._sockets: dict[int, Any] = {}
-        self._server: Any = waitress.create_server(
+        self._server: Any = create_server(
             create_app(Path(settings.state), _SharedStatus(status), token),
             map=self._sockets,
             sockets=[listener],

@@ -74,7 +74,7 @@ def confirm(ids: Ids, note: Note = "", state: State = None, config: Config = Non
 
 @app.command()
 def dismiss(ids: Ids, note: Note = "", state: State = None, config: Config = None) -> None:
-    """Judge alarms to be false, or withdraw the report of a missed fault."""
+    """Judge alarms to be false, or withdraw a missed fault."""
     _judge(ids, "dismissed", note, state, config)
 
 
