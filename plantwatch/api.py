@@ -48,11 +48,13 @@ def train(
 
     The options are those of `plantwatch train`, such as `label="fault"` or `cost_miss=20`.
     """
-    from offline.train import fit, store  # Scoring alone should not wait for scikit-learn to load.
+    # Scoring alone should not wait for scikit-learn to load.
+    from offline.audit import screen
+    from offline.train import fit, store
 
     sources, folder = _sources(data), Path(out)
     settings = with_options(from_file(Path(config), folder) if config else TrainSettings(), options)
-    history = read_history(sources, settings)
+    history = screen(read_history(sources, settings), settings)
     files = [source for source in sources if isinstance(source, Path)]
     return load(folder, store(fit(history, settings), history, settings, folder, history_files=files))
 

@@ -16,7 +16,7 @@ from monitor.yaml_file import YamlFile
 _TEXT_FORMS: dict[str, Callable[[str], Any]] = {
     "period": parse_duration,
     "false_alarms": parse_rate,
-    "ignore": lambda text: [name.strip() for name in text.split(",")],
+    **dict.fromkeys(["ignore", "keep"], lambda text: [name.strip() for name in text.split(",")]),
 }
 
 

@@ -1,5 +1,6 @@
 """The serve and demo commands."""
 
+import gc
 import logging
 import os
 import signal
@@ -79,6 +80,9 @@ def serve(
             signal.signal(stopping, lambda *_: service.stop())
         if on_hangup:
             signal.signal(on_hangup, lambda *_: service.reload())
+        # A batch makes many short-lived objects, and each would hasten a search of all the libraries' own.
+        gc.freeze()
+        gc.set_threshold(100_000)
         service.run()
 
 

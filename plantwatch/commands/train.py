@@ -28,6 +28,9 @@ def train(
     cost_miss: Annotated[float | None, _option("N", "What a missed fault costs. By default 10.")] = None,
     cost_false_alarm: Annotated[float | None, _option("N", "What a false alarm costs. By default 1.")] = None,
     false_alarms: Annotated[str | None, _option("RATE", "A budget such as 1/day or 2/week.")] = None,
+    keep: Annotated[
+        str | None, _option("A,B", "Columns to use though they look like an id or the label.")
+    ] = None,
     seed: Annotated[int | None, _option("N", "The same seed gives the same model.")] = None,
     config: Annotated[
         Path | None, _option("FILE", "Settings in YAML. With no FILE, trains each model on its `history`.")
@@ -48,6 +51,7 @@ def train(
         "cost_miss": cost_miss,
         "cost_false_alarm": cost_false_alarm,
         "false_alarms": false_alarms,
+        "keep": keep,
         "seed": seed,
         "config": config,
     }
