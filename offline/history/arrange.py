@@ -12,7 +12,7 @@ from monitor.csv_output import NO_TIME
 from monitor.errors import PlantwatchError
 from offline.history.blocks import NO_SIGNAL, Block, combined
 
-BATCH_CELLS = 1 << 19
+BATCH_CELLS = 1 << 17
 JUDGED_ROWS = 10_000  # The first long rows tell whether the tags are sampled together.
 MAX_JOINED_CELLS = 250_000_000
 

@@ -52,6 +52,8 @@ class Block:
 
     def only(self, signals: Sequence[int], among: int) -> "Block":
         """Keep these signals, numbered in this order."""
+        if list(signals) == list(range(among)):
+            return self
         if self.signal is None:
             return replace(self, numbers=self.numbers[:, signals], word=self.word[:, signals])
         renumbered = np.full(among + 1, NO_SIGNAL, np.int32)

@@ -83,12 +83,14 @@ class Clock:
         if not zone and (named := readable & (offset == NAMED_ZONE)).any():
             cause = "abbreviates its zone; name it in full, such as --timezone Europe/Berlin"
             raise self._mistake(chunk, int(named.argmax()), cause)
-        time = clock - np.where(readable & (offset > NAMED_ZONE), offset, 0)
-        if len(local := np.flatnonzero(readable & (offset <= NAMED_ZONE))):
+        local = readable & (offset <= NAMED_ZONE)
+        time = clock - offset * (readable & ~local)
+        if local.any():
+            rows = slice(None) if local.all() else local
             try:
-                time[local] = zones.to_utc(clock[local], series[local], zone, ordered)
+                time[rows] = zones.to_utc(clock[rows], series[rows], zone, ordered)
             except zones.ClockChangeError as error:
-                raise self._mistake(chunk, local[error.at], error.cause) from None
+                raise self._mistake(chunk, np.flatnonzero(local)[error.at], error.cause) from None
         return time
 
     def _mistake(self, chunk: Chunk, at: int, cause: str) -> PlantwatchError:

@@ -114,7 +114,7 @@ class _Body:
             return None
         row = self._done + 1 + np.arange(len(table))
         self._done += len(table)
-        return Chunk(row, [trimmed(column.combine_chunks()) for column in table.columns], Counter())
+        return Chunk(row, [trimmed(column.chunk(0)) for column in table.columns], Counter())
 
     def _ragged(self, text: str) -> Chunk:
         lines = io.StringIO(text).readlines()

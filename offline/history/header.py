@@ -92,7 +92,7 @@ def _qualified(header: Sequence[str], above: Sequence[str]) -> list[str]:
 def _describes(row: Sequence[str], valued: Sequence[bool]) -> bool:
     """Whether a row holds words, such as units, where the data holds values."""
     cells = [cell for cell, holds_values in zip(row, valued, strict=True) if holds_values and cell]
-    words = [c for c in cells if not (is_value(c) or is_state(c) or c.casefold() in BLANKS)]
+    words = [c for c in cells if c == "-" or not (is_value(c) or is_state(c) or c.casefold() in BLANKS)]
     return bool(words) and len(words) >= sum(map(is_value, cells)) and not any(map(is_time, row))
 
 
@@ -124,14 +124,15 @@ def _without_filler(chunk: Chunk, header: Header) -> Chunk:
         filled = np.logical_or.reduce([flags(column.is_valid()) for column in chunk.cells])
         chunk = _without(chunk, ~filled, "blank row")
     for texts in (header.columns, header.units):
-        named = [(cells, text) for cells, text in zip(chunk.cells, texts, strict=True) if is_name(text)][:3]
-        if named and (texts is header.columns or len(named) > 1):
-            same = [
-                flags(pc.equal(pc.utf8_trim(cells, "\ufeff[]()"), text.strip("[]()")))
-                for cells, text in named
-            ]
-            chunk = _without(chunk, np.logical_and.reduce(same), "repeated header row")
+        named = [at for at, text in enumerate(texts) if is_name(text)][-3:]
+        if len(named) > (texts is header.units) and _holds(chunk.cells[named[-1]], texts[named[-1]]).any():
+            repeats = np.logical_and.reduce([_holds(chunk.cells[at], texts[at]) for at in named])
+            chunk = _without(chunk, repeats, "repeated header row")
     return chunk
+
+
+def _holds(cells: pa.Array, text: str) -> np.ndarray:
+    return flags(pc.is_in(cells, pa.array([text, f"\ufeff{text}", f"[{text}]", f"({text})"])))
 
 
 def _without_footer(chunk: Chunk) -> Chunk:

@@ -143,7 +143,7 @@ class Parser:
         words: list[str],
     ) -> None:
         cells = self.numbers.read(chunk, column, signal)
-        np.copyto(numbers, cells.numbers, where=~np.isnan(cells.numbers))
+        np.fmax(numbers, cells.numbers, out=numbers)  # Of several value columns only one is filled.
         if cells.word is not None:
             np.copyto(word, cells.word + len(words), where=cells.word > 0)
             words += cells.words

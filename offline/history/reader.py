@@ -55,6 +55,10 @@ class Reader:
         self.is_series = self.shared.is_series(self.parsers[0].shape)
         self._check_agreement(like[0] if like else None)
 
+    @property
+    def place(self) -> str:
+        return names.listed((parser.table.name for parser in self.parsers), 3)
+
     def blocks(self, group: Group) -> Iterator[Block]:
         long = len(group) > 1 or len(group[0].shape.tracks) > 1
         for parser in group:

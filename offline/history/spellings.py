@@ -109,10 +109,10 @@ def from_iso(cells: pa.Array) -> Stamps | None:
     """The quick way, for timestamps and for texts that are all ISO 8601 with no offset but Z."""
     if pa.types.is_timestamp(cells.type):
         return _from_timestamps(cells)
-    zoned = pc.ends_with(cells, "Z")
-    kind = pa.timestamp("ns", "UTC" if zoned.true_count else None)
-    if zoned.true_count and zoned.false_count:
+    zoned = pc.ends_with(cells[:20], "Z").true_count > 0
+    if zoned and pc.ends_with(cells, "Z").false_count:
         return None
+    kind = pa.timestamp("ns", "UTC" if zoned else None)
     try:
         cells[:20].cast(kind)  # Arrow is slow to fail on a whole column.
         return _from_timestamps(cells.cast(kind))

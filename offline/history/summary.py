@@ -19,7 +19,7 @@ def span(time: np.ndarray) -> str:
 def describe(
     reader: Reader, history: History, meaning: np.ndarray | None, unusable: Counter[str]
 ) -> list[str]:
-    """`unusable` counts records by the data check's reason, and under "" those of a stopped asset."""
+    """`unusable` counts records by cause."""
     signals = [
         f"{signal.name} ({len(signal.categories)} categories)" if signal.categories else signal.name
         for signal in history.schema.signals
@@ -29,11 +29,15 @@ def describe(
         lines.append(_faults(reader, history, history.labels, meaning))
     if reader.shared.calendar.local and not reader.shared.read.timezone:
         lines.append("The times name no zone and were read as UTC; --timezone changes that.")
+    records = history.records
+    alike = np.count_nonzero(
+        (records.time[1:] == records.time[:-1]) & (records.asset[1:] == records.asset[:-1])
+    )
+    if alike and history.schema.period:
+        lines.append(f"Kept {counted(alike, 'record')} with the time of the one before, but other values.")
     lines += reader.shared.tally.lines()
     if unusable:
-        causes = [
-            f"{n:,} where {cause or 'it is stopped or starting'}" for cause, n in unusable.most_common()
-        ]
+        causes = [f"{n:,} where {cause}" for cause, n in unusable.most_common()]
         shown = "; ".join(causes[:NAMED_CAUSES]) + "; and others" * (len(causes) > NAMED_CAUSES)
         lines.append(f"Unfit to use: {counted(unusable.total(), 'record')} ({shown}).")
     return lines

@@ -49,9 +49,21 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(as_text(cells))
-    blank = pc.equal(pc.binary_length(cells), 0)
-    return pc.if_else(blank, None, cells) if blank.true_count else cells
+    cells = as_text(cells)
+    if _is_trim(cells):
+        return cells
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.equal(pc.binary_length(cells), 0), None, cells)
+
+
+def _is_trim(cells: pa.Array) -> bool:
+    """Whether every cell starts and ends with visible ASCII, which is far quicker to see than to ensure."""
+    _, offsets, data = cells.buffers()
+    edges = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    if not len(cells) or not np.diff(edges).all():
+        return False
+    text = np.frombuffer(data, np.int8)  # Signed, so that bytes beyond ASCII are below the space.
+    return bool(min(text.take(edges[:-1]).min(), text.take(edges[1:] - 1).min()) > ord(" "))
 
 
 def flags(mask: pa.Array) -> np.ndarray:

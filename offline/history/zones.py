@@ -25,7 +25,7 @@ def may_repeat(clock: np.ndarray, zone: str | None) -> np.ndarray:
 def to_utc(clock: np.ndarray, series: np.ndarray, zone: str | None, ordered: bool) -> np.ndarray:
     """`series` tells the assets and tags apart. Unless `ordered`, the order of rows says nothing of time."""
     if not zone:
-        if ordered and may_repeat(clock, None).any():
+        if ordered and (clock[1:] <= clock[:-1]).any() and may_repeat(clock, None).any():
             _refuse_repeated_hour(clock, series)
         return clock
     first, second = _in_utc(clock, zone, True), _in_utc(clock, zone, False)
