@@ -30,8 +30,8 @@ services:
       - -ec
       - |
         if [ -e /data/model/current ]; then exit; fi
-        plantwatch simulate acid --period 1s --rows 86400 --seed 1 --out /data/live.csv
-        plantwatch simulate acid --period 1s --rows 3600 --out /data/history.csv
+        plantwatch simulate acid --period 2s --rows 43200 --seed 1 --out /data/live.csv
+        plantwatch simulate acid --period 2s --rows 3600 --out /data/history.csv
         plantwatch train /data/history.csv --label fault --out /data/model
 
   monitor:

@@ -69,5 +69,5 @@ def _by_abnormality(schema: Schema, records: Scored, reason: str, columns: list[
 
 
 def _is_named(signal: str, reason: str) -> bool:
-    """True for flow_12, but not for flow_1, in "flow_12 is high"."""
-    return signal in reason and bool(re.search(rf"(?<!\w){re.escape(signal)}(?!\w)", reason))
+    """Whether it opens a clause, alone or in a ratio. In "acid 41, expected 35 at this slurry", acid does."""
+    return signal in reason and bool(re.search(rf"(^|; |/ ?){re.escape(signal)}[ /]", reason))

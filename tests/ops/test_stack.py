@@ -71,7 +71,7 @@ def test_a_simulated_fault_reaches_a_webhook_and_resolves(stack, notices, tmp_pa
         flows[rows].to_csv(tmp_path / "part.csv", index=False)
         replay(stack, tmp_path / "part.csv", asset)
 
-    flows = acid(300, seed=5, faults=[], period=1.0)
+    flows = acid(300, seed=5, faults=[], period=2.0)
     flows.loc[150:199, "catalyst"] *= 1.3
     state = "--state", stack.path("/data/state")
     stack.run("train")

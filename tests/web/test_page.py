@@ -29,7 +29,7 @@ def test_a_refresh_keeps_focus_and_half_typed_text(plant, page):
 
 
 def test_an_alarm_is_judged_beside_its_trends_which_mark_the_signal_it_names(plant, page):
-    first = plant.records("line-1", [[0, 0], [2, 3], [0, 0]], reason="acid is high")
+    first = plant.records("line-1", [[0, 0], [2, 3], [0, 0]], reason="acid 3, expected 1 at this slurry t/h")
     old = plant.alarm("line-1", record=first + 1)
     plant.clear("line-1")
     active = plant.alarm("line-1")
