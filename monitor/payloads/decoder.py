@@ -2,25 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.core.batches import Readings, concatenate
-from monitor.core.schema import SECOND, Schema
+from monitor.core.schema import SECOND, Schema, Signal
 from monitor.mqtt.frames import MAX_PAYLOAD, Delivery
 from monitor.mqtt.topics import TopicPattern, disjoint
 from monitor.payloads.assemble import Assembler
 from monitor.payloads.cache import MAX_ENTRIES, Cache
 from monitor.payloads.found import Found
 from monitor.payloads.json_input import JsonInput
-from monitor.payloads.limits import Problems, check_asset_name
+from monitor.payloads.limits import Problems
 from monitor.payloads.sparkplug import SparkplugReader
 from monitor.payloads.sparkplug_nodes import Nodes
 from monitor.payloads.sparkplug_topics import input_pattern, is_sparkplug
 from monitor.payloads.tags import AssetNames
-from monitor.settings import Settings
+from monitor.settings import InputSettings, Settings
 from monitor.status import Rejection
 
 _TOO_LARGE = ("too_large", f"the payload is larger than {MAX_PAYLOAD >> 20} MiB; send smaller messages")
@@ -39,7 +39,7 @@ class Decoder:
     def __init__(
         self, settings: Settings, schemas: dict[str, Schema], asset_number: Callable[[str, str], int]
     ) -> None:
-        self._schemas, self._asset_number = schemas, asset_number
+        self._schemas = schemas
         inputs = [(name, one) for name in schemas for one in settings.models[name].inputs]
         self._json_inputs = [(name, one) for name, one in inputs if not is_sparkplug(one.topic)]
         self._sparkplug_inputs = [(name, one) for name, one in inputs if is_sparkplug(one.topic)]
@@ -52,21 +52,27 @@ class Decoder:
             ),
         ]
         self._alarms = TopicPattern(settings.alarm_topic)
-        self._assemblers = {name: Assembler(schema, settings.max_future) for name, schema in schemas.items()}
+        self._assemblers = {
+            name: Assembler(schema, settings.max_future, partial(asset_number, name))
+            for name, schema in schemas.items()
+        }
         self._routes: list[tuple[int, ...]] = []  # each set of readers that share a topic
         self._route_of = Cache(self._route)
         self._nodes = Nodes()
         self._forget_names()
+        _load_compiled_code()
 
     def decode(self, delivery: Delivery, now: int) -> Decoded:
         if len(self._assets.names) > MAX_ENTRIES:
             self._forget_names()
         problems: Problems = {}
-        readings, dropped = {}, Counter[str]()
+        readings: dict[str, Readings] = {}
+        dropped: Counter[str] = Counter()
         for model, parts in self._read(delivery, now, problems).items():
-            assembler = self._assemblers[model]
-            timely = assembler.screen(concatenate(parts), delivery.flags, now, problems, dropped)
-            if len((made := assembler.readings(timely, partial(self._register, model), now, problems)).time):
+            made = self._assemblers[model].readings(
+                concatenate(parts), delivery.flags, now, problems, dropped
+            )
+            if len(made.time):
                 readings[model] = made
         rejections = [
             Rejection(delivery.topics[row][:300].decode(errors="replace"), *problems[row], now / SECOND)
@@ -84,7 +90,8 @@ class Decoder:
 
     def _forget_names(self) -> None:
         self._assets = assets = AssetNames()
-        self._checked_names = Cache(self._checked_name)
+        for assembler in self._assemblers.values():
+            assembler.use_names(assets)
         self._sparkplug = SparkplugReader(self._sparkplug_inputs, self._schemas, assets, self._nodes)
         self._readers: list[JsonInput | SparkplugReader] = [
             *(JsonInput(one, name, self._schemas[name], assets) for name, one in self._json_inputs),
@@ -133,12 +140,16 @@ class Decoder:
         for reader, parts in shares.items():
             yield reader, np.sort(np.concatenate(parts)) if len(parts) > 1 else parts[0]
 
-    def _checked_name(self, number: int) -> str:
-        check_asset_name(name := self._assets.names[number])
-        return name
 
-    def _register(self, model: str, number: int) -> int:
-        return self._asset_number(model, self._checked_names[number])
+@cache
+def _load_compiled_code() -> None:
+    """So that the first message does not wait for it."""
+    schema, assets = Schema(signals=(Signal(name="x"),)), AssetNames()
+    payloads = [b'{"time": 0, "x": 0}', b'{"time": 0.0, "x": 0}']
+    delivery = Delivery([b"", b""], payloads, np.zeros(2, np.uint16), np.zeros(2, np.uint8))
+    ((_, found),) = JsonInput(InputSettings(topic="#"), "x", schema, assets).read(delivery, 0, {})
+    (assembler := Assembler(schema, 0, len)).use_names(assets)
+    assembler.readings(found, delivery.flags, 0, {}, Counter())
 
 
 def _excuse_shared(problems: Problems, found: dict[str, list[Found]]) -> None:

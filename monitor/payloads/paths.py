@@ -1,7 +1,6 @@
 """Compiles paths such as `values.{signal}.v` into a tree of places that a payload's keys lead through."""
 
 import re
-from enum import IntEnum
 from functools import partial
 
 import numpy as np
@@ -11,18 +10,11 @@ from monitor.payloads.tags import ASSET_SHIFT, SIGNAL_SHIFT, Tags, name_key
 from monitor.settings import PathSettings
 
 NOWHERE, ROOT = 0, 1
+OPEN, SKIP, KEEP_WHOLE = range(3)  # what becomes of an object or a list at some place
+# What a scalar at some place is, by the field of PathSettings that leads there. 0 is nothing.
+VALUE, TIME, QUALITY, ASSET, SIGNAL = range(1, 6)
+ROLES = {"value": VALUE, "time": TIME, "quality": QUALITY, "asset": ASSET, "signal": SIGNAL}
 _PLACEHOLDERS = ("{signal}", "{asset}")
-
-
-class Role(IntEnum):
-    """What a scalar at some place is. But for NONE, these are the fields of PathSettings."""
-
-    NONE = 0
-    VALUE = 1
-    TIME = 2
-    QUALITY = 3
-    ASSET = 4
-    SIGNAL = 5
 
 
 def split_path(path: str) -> list[str]:
@@ -47,14 +39,16 @@ class Places:
         self._signals_first = signals_first  # whether a key like `value` or `name` may be a signal
         self._edges: list[dict[str, int]] = [{}, {}]
         meanings: dict[int, tuple[int, int]] = {}
-        for role in list(Role)[1:]:
-            for rank, path in enumerate(getattr(paths, role.name.lower())):
+        for name, role in ROLES.items():
+            for rank, path in enumerate(getattr(paths, name)):
                 meanings.setdefault(self._add(ROOT, split_path(path)), (role, rank))
         self._add_nested_tags()
         count = len(self._edges)
         self.role, self.rank = np.array([meanings.get(place, (0, 0)) for place in range(count)]).T.copy()
         # A time that is an object or a list stays whole, to be rejected instead of overlooked.
-        self.may_open = (self.role != Role.TIME) | np.array([bool(edges) for edges in self._edges])
+        is_end = np.array([not edges for edges in self._edges])
+        self.containers = np.where(is_end & (self.role == TIME), KEEP_WHOLE, OPEN)
+        self.containers[NOWHERE] = SKIP
         self.has_positions = [any(key.isdecimal() for key in edges) for edges in self._edges]
         end = Cache(partial(self._step, {}))
         steps = (Cache(partial(self._step, edges)) if edges else end for edges in self._edges)

@@ -20,9 +20,9 @@ from monitor.payloads.sparkplug_schema import (
     Payload,
     flattened,
     members,
+    plain_value,
     quality_code,
     rebirth_request,
-    signed,
 )
 from monitor.payloads.sparkplug_topics import NAMESPACE, SparkplugPattern
 from monitor.payloads.tags import ASSET_SHIFT, FIELD, SIGNAL_SHIFT, AssetNames, Tags
@@ -41,9 +41,12 @@ class _Input:
         self.pattern = SparkplugPattern(settings.topic)
         self.tags = Tags(schema, settings.rename, settings.tag, assets)
         self.cells: list[Any] = []  # Found's six columns for each value in turn, with times in milliseconds
+        self.is_good = Cache(self._is_good)
         self._values = Values(schema)
 
-    def is_good(self, quality: int) -> bool:
+    def _is_good(self, properties: bytes) -> bool:
+        if (quality := quality_code(properties)) is None:
+            return True
         good = self.settings.good
         return listed_quality(good, quality) == GOOD if good else 192 <= quality < 256
 
@@ -154,35 +157,36 @@ class SparkplugReader:
 
     def _take_values(self, message: int, source: _Source, payload: Any, reborn: bool) -> list[bytes | None]:
         """Returns the names of the metrics that are not signals, with None for an unknown alias."""
-        birth, read_at = source.node.births.get(source.device, _UNBORN), source.node.position.read_at
+        device, targets_of, sent_at = source.device, source.targets, payload.timestamp
+        birth, read_at = source.node.births.get(device, _UNBORN), source.node.position.read_at
         # A birth repeats values that last changed long ago, to say that they hold now.
-        known_until = read_at.get(source.device, 0) + 1 if reborn else 0
+        known_until = read_at.get(device, 0) + 1 if reborn else 0
         unused: list[bytes | None] = []
         folders = [(b"", payload.metrics)]
         for folder, metrics in folders:
-            for metric in metrics:
-                name, field = metric.name or birth.aliases.get(metric.alias), metric.WhichOneof("value")
+            # A slice and these shortcuts each save a slow call into protobuf.
+            for metric in metrics[:]:
+                name = metric.name or birth.aliases.get(metric.alias)
+                value = metric.double_value or metric.float_value
+                field = None if value else metric.WhichOneof("value")
                 if name and field == "template_value":
                     folders.append((folder + name + b"/", members(metric)))
                     continue
-                if not name or not (targets := source.targets[name := folder + name]):
+                if not name or not (targets := targets_of[name := folder + name]):
                     unused.append(name)
                     continue
                 stamp = metric.timestamp
                 if not metric.is_historical:
-                    read_at[source.device] = stamp = (
-                        stamp if stamp > known_until else payload.timestamp or stamp
-                    )
+                    read_at[device] = stamp = stamp if stamp > known_until else sent_at or stamp
                 elif not stamp:
                     continue  # It would pass for the current value.
-                value = getattr(metric, field) if field and not metric.is_null else BAD
-                if type(value) is int:
-                    value = signed(value, metric.datatype or birth.types.get(name, 0), field)
-                elif type(value) is bytes:
-                    value = value.decode(errors="replace")
-                quality = quality_code(metric) if metric.HasField("properties") else None
+                if metric.is_null or not (value or field):
+                    value = BAD
+                elif field:
+                    value = plain_value(metric, field, birth.types.get(name, 0))
+                properties = metric.properties
                 for one, asset, signal in targets:
-                    usable = value if quality is None or one.is_good(quality) else BAD
+                    usable = value if not properties or one.is_good[properties] else BAD
                     one.cells += message, 0, asset, stamp, signal, usable
         return unused
 

@@ -7,6 +7,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 _Field = descriptor_pb2.FieldDescriptorProto
 # Texts are declared as bytes, so that one that is not UTF-8 cannot spoil its message.
+# So are a metric's properties, which repeat and are then read only once.
 _MESSAGES = {
     "Payload": {1: "uint64 timestamp", 2: "repeated Metric metrics", 3: "uint64 seq"},
     "Metric": {
@@ -16,7 +17,7 @@ _MESSAGES = {
         4: "uint32 datatype",
         5: "bool is_historical",
         7: "bool is_null",
-        9: "PropertySet properties",
+        9: "bytes properties",
         10: "oneof uint32 int_value",
         11: "oneof uint64 long_value",
         12: "oneof float float_value",
@@ -33,7 +34,7 @@ _SIGNED_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by datatype
 _BOOLEAN = 11
 
 
-def _payload_class() -> Any:
+def _message_classes(*names: str) -> list[Any]:
     file = descriptor_pb2.FileDescriptorProto(name="sparkplug.proto", syntax="proto2")
     for name, fields in _MESSAGES.items():
         message = file.message_type.add(name=name)
@@ -51,10 +52,10 @@ def _payload_class() -> Any:
             message.oneof_decl.add(name="value")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+    return [message_factory.GetMessageClass(pool.FindMessageTypeByName(name)) for name in names]
 
 
-Payload = _payload_class()
+Payload, PropertySet = _message_classes("Payload", "PropertySet")
 
 
 def members(metric: Any) -> Iterable[Any]:
@@ -68,14 +69,18 @@ def flattened(metrics: Iterable[Any], folder: bytes = b"") -> Iterator[tuple[byt
         yield from flattened(members(metric), folder + metric.name + b"/")
 
 
-def signed(value: int, datatype: int, field: str) -> int:
-    """Encoders differ in how far they extend the sign. Without a datatype the field's own width holds."""
-    bits = _SIGNED_BITS.get(datatype or (3 if field == "int_value" else 4))
+def plain_value(metric: Any, field: str, datatype_at_birth: int) -> float | str:
+    value = getattr(metric, field)
+    if type(value) is not int:
+        return value.decode(errors="replace") if type(value) is bytes else value
+    # Encoders differ in how far they extend the sign. Without a datatype the field's own width holds.
+    bits = _SIGNED_BITS.get(metric.datatype or datatype_at_birth or (3 if field == "int_value" else 4))
     return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) if bits else value
 
 
-def quality_code(metric: Any) -> int | None:
-    for key, value in zip(metric.properties.keys, metric.properties.values, strict=False):
+def quality_code(properties: bytes) -> int | None:
+    parsed = PropertySet.FromString(properties)
+    for key, value in zip(parsed.keys, parsed.values, strict=False):
         if key == b"Quality" and (field := value.WhichOneof("value")):
             return getattr(value, field)
     return None

@@ -6,6 +6,7 @@ from operator import floordiv, itemgetter, sub
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from monitor.core.schema import SECOND
 from monitor.units import EPOCH
@@ -14,9 +15,6 @@ NO_TIME = np.iinfo(np.int64).min
 BAD_TIME = NO_TIME + 1
 LATEST = 253_402_300_799 * SECOND  # the end of the year 9999
 _MICROSECOND = timedelta(microseconds=1)
-# An epoch's unit shows in its size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.
-_UNIT_STARTS = [10**11, 10**14, 10**17]
-_MICROSECONDS_IN = np.array([SECOND, 1000, 1, 1])
 
 
 def read_times(raws: list[Any], zone: tzinfo, now: int) -> np.ndarray:
@@ -30,7 +28,7 @@ def read_times(raws: list[Any], zone: tzinfo, now: int) -> np.ndarray:
         if kinds == {str} and set(map(itemgetter(4), raws)) == {"-"}:
             return _iso_times(raws, zone, now)
     except (ValueError, OverflowError, IndexError):
-        if len(raws) == 1:
+        if len(raws) == 1 and kinds == {int}:
             return np.array([BAD_TIME])
     if len(kinds) > 1:
         times = np.empty(len(raws), np.int64)
@@ -41,15 +39,15 @@ def read_times(raws: list[Any], zone: tzinfo, now: int) -> np.ndarray:
     return np.array([_time(raw, zone, now) for raw in raws], np.int64)
 
 
+@njit(cache=True)
 def _epochs(epochs: np.ndarray) -> np.ndarray:
-    valid = (epochs >= 0) & (epochs < 9e18)
-    epochs = np.where(valid, epochs, 0)
-    unit = np.searchsorted(_UNIT_STARTS, epochs, side="right")
-    scale, whole = _MICROSECONDS_IN[unit], epochs.astype(np.int64)
-    times = whole * scale
-    if epochs.dtype.kind == "f":
-        times += np.rint((epochs - whole) * scale).astype(np.int64)
-    return np.where(valid, np.where(unit == 3, times // 1000, times), BAD_TIME)
+    times = np.full(len(epochs), BAD_TIME)
+    for i, epoch in enumerate(epochs):
+        if 0 <= epoch < 9e18:
+            # The unit shows in the size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.
+            scale, whole = SECOND if epoch < 1e11 else 1000 if epoch < 1e14 else 1, int(epoch)
+            times[i] = whole * scale + round((epoch - whole) * scale) if epoch < 1e17 else whole // 1000
+    return times
 
 
 def _iso_times(texts: list[str], zone: tzinfo, now: int) -> np.ndarray:
@@ -75,6 +73,8 @@ def _moment(moment: datetime, zone: tzinfo, now: int) -> int:
 
 
 def _time(raw: Any, zone: tzinfo, now: int) -> int:
+    if raw is None:
+        return NO_TIME
     if not isinstance(raw, str):
         return int(read_times([raw], zone, now)[0]) if type(raw) is int else BAD_TIME
     text = raw.strip().upper().replace(" UTC", "Z")

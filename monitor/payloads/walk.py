@@ -8,11 +8,12 @@ import numpy as np
 
 from monitor.core.batches import concatenate, take
 from monitor.payloads.limits import MAX_DEPTH
-from monitor.payloads.paths import ROOT, Places
+from monitor.payloads.paths import KEEP_WHOLE, OPEN, ROOT, SKIP, Places
 from monitor.payloads.tags import FIELD
 
 ITEM = 1 << 62  # marks the code of a list's element
-_KINDS = {dict: 1, list: 2}
+_SCALAR, _OBJECT, _LIST = range(3)
+_KINDS = {dict: _OBJECT, list: _LIST}
 
 
 class Cells(NamedTuple):
@@ -28,80 +29,78 @@ class Tree(NamedTuple):
     from the outside in, the documents first.
     """
 
-    leaves: Cells  # the scalars that have a role
-    levels: list[tuple[np.ndarray, np.ndarray]]  # the inner scopes' parents and codes
+    leaves: Cells  # the scalars
+    parents: np.ndarray  # of each scope; -1 for a document
+    codes: np.ndarray
     too_deep: np.ndarray  # scopes
 
 
-def walk(documents: list[Any], places: Places) -> Tree:
+def walk(documents: list[Any], codes: np.ndarray, places: Places) -> Tree:
+    """`codes` holds what each document's topic says."""
     scopes = len(documents)
-    cells = Cells(np.fromiter(documents, object, scopes), np.full(scopes, ROOT), np.arange(scopes))
-    leaves, levels = [], []
-    for _ in range(MAX_DEPTH + 1):
-        place, kind = cells.code & FIELD, _kinds(cells.raw.tolist())
-        if kind is None:
-            leaves.append(cells)
-            return Tree(_join(leaves), levels, cells.scope[:0])
-        kind *= places.may_open[place]
-        if not kind.all():
-            leaves.append(_select(cells, kind == 0))
-        opened = (kind > 0) & (place > 0)
-        if len(forks := np.flatnonzero(opened & (cells.code > FIELD))):
-            levels.append((cells.scope[forks], cells.code[forks]))
-            cells.scope[forks] = np.arange(scopes, scopes + len(forks))
-            scopes += len(forks)
-        objects, lists = _select(cells, opened & (kind == 1)), _select(cells, opened & (kind == 2))
-        parents = cells.scope
-        cells = _join([_members(objects, places), *(_elements(lists, places) if len(lists.raw) else ())])
-    return Tree(_join([*leaves, _select(cells, cells.code < 0)]), levels, parents[opened])
+    cells = Cells(np.fromiter(documents, object, scopes), np.array(ROOT).repeat(scopes), np.arange(scopes))
+    leaves, parents, too_deep = [], np.array(-1).repeat(scopes), cells.scope[:0]
+    for depth in range(MAX_DEPTH + 1):
+        inner = []
+        for kind, part in _by_kind(cells, places).items():
+            if kind == _SCALAR:
+                leaves.append(part)
+            elif depth == MAX_DEPTH:
+                too_deep = np.append(too_deep, part.scope)
+            else:
+                if len(forks := (part.code > FIELD).nonzero()[0]):
+                    parents = np.concatenate([parents, part.scope[forks]])
+                    codes = np.concatenate([codes, part.code[forks]])
+                    part.scope[forks] = np.arange(len(parents) - len(forks), len(parents))
+                inner.append((_members if kind == _OBJECT else _elements)(part, places))
+        if not inner:
+            break
+        cells = concatenate(inner)
+    return Tree(concatenate(leaves or [take(cells, slice(0))]), parents, codes, too_deep)
 
 
-def _kinds(raws: list[Any]) -> np.ndarray | None:
-    """0 for a scalar, 1 for an object, 2 for a list. None if there are only scalars."""
-    present = set(map(type, raws))
-    if present.isdisjoint(_KINDS):
-        return None
-    kinds = {kind: _KINDS.get(kind, 0) for kind in present}
-    if len(kinds) == 1:
-        return np.full(len(raws), *kinds.values())
-    return np.fromiter(map(kinds.__getitem__, map(type, raws)), np.int8, len(raws))
+def _by_kind(cells: Cells, places: Places) -> dict[int, Cells]:
+    """The scalars, objects and lists among the cells, without containers that no path leads into."""
+    raws = cells.raw.tolist()
+    kinds = {kind: _KINDS.get(kind, _SCALAR) for kind in set(map(type, raws))}
+    present = set(kinds.values())
+    if present <= {_SCALAR}:
+        return {_SCALAR: cells}
+    fate = places.containers[cells.code & FIELD]
+    if len(present) == 1 and not np.count_nonzero(fate != OPEN):
+        return {present.pop(): cells}
+    kind = np.fromiter(map(kinds.__getitem__, map(type, raws)), np.int8, len(raws))
+    kind[fate == KEEP_WHOLE] = _SCALAR
+    kind[(fate == SKIP) & (kind != _SCALAR)] = -1
+    rows = {one: (kind == one).nonzero()[0] for one in (_SCALAR, _OBJECT, _LIST)}
+    return {one: take(cells, chosen) for one, chosen in rows.items() if len(chosen)}
 
 
 def _members(objects: Cells, places: Places) -> Cells:
     dicts, place = objects.raw.tolist(), objects.code & FIELD
     sizes = np.fromiter(map(len, dicts), np.int64, len(dicts))
-    count, keys = int(sizes.sum()), chain.from_iterable(dicts)
-    if count and (place == place[0]).all():
+    scope, keys = objects.scope.repeat(sizes), chain.from_iterable(dicts)
+    if (count := len(scope)) and not np.count_nonzero(place != place[0]):
         codes = map(places.steps[place[0]].__getitem__, keys)
     else:
         codes = map(getitem, places.steps[place].repeat(sizes).tolist(), keys)
     raws = np.fromiter(chain.from_iterable(map(dict.values, dicts)), object, count)
-    return Cells(raws, np.fromiter(codes, np.int64, count), objects.scope.repeat(sizes))
+    return Cells(raws, np.fromiter(codes, np.int64, count), scope)
 
 
-def _elements(lists: Cells, places: Places) -> tuple[Cells, Cells]:
+def _elements(lists: Cells, places: Places) -> Cells:
     """A list of objects or lists is read item by item. Otherwise positions are keys, as in `data.0`."""
-    place = lists.code & FIELD
-    by_position = np.array(
-        [
-            bool(items)
-            and (type(items[0]) not in _KINDS or (type(items[0]) is dict and places.has_positions[at]))
-            for items, at in zip(lists.raw.tolist(), place.tolist(), strict=True)
-        ]
-    )
-    keyed, plain = _select(lists, by_position), _select(lists, ~by_position)
-    dicts = (dict(zip(map(str, range(len(items))), items, strict=True)) for items in keyed.raw)
-    sizes = np.fromiter(map(len, plain.raw), np.int64, len(plain.raw))
-    raws = np.fromiter(chain.from_iterable(plain.raw), object, int(sizes.sum()))
-    return (
-        _members(keyed._replace(raw=np.fromiter(dicts, object, len(keyed.raw))), places),
-        Cells(raws, (plain.code & FIELD | ITEM).repeat(sizes), plain.scope.repeat(sizes)),
-    )
-
-
-def _select(cells: Cells, chosen: np.ndarray) -> Cells:
-    return cells if chosen.all() else take(cells, chosen)
-
-
-def _join(parts: list[Cells]) -> Cells:
-    return concatenate([part for part in parts if len(part.raw)] or parts[:1])
+    by_position = [
+        bool(items)
+        and (type(items[0]) not in _KINDS or (type(items[0]) is dict and places.has_positions[at]))
+        for items, at in zip(lists.raw.tolist(), (lists.code & FIELD).tolist(), strict=True)
+    ]
+    parts = []
+    if any(by_position):
+        keyed, lists = take(lists, by_position), take(lists, np.logical_not(by_position))
+        dicts = ({str(position): item for position, item in enumerate(items)} for items in keyed.raw)
+        parts.append(_members(keyed._replace(raw=np.fromiter(dicts, object)), places))
+    sizes = np.fromiter(map(len, lists.raw), np.int64, len(lists.raw))
+    scope = lists.scope.repeat(sizes)
+    raws = np.fromiter(chain.from_iterable(lists.raw), object, len(scope))
+    return concatenate([*parts, Cells(raws, (lists.code & FIELD | ITEM).repeat(sizes), scope)])

@@ -10,7 +10,7 @@ from monitor.core.batches import BAD
 from monitor.core.schema import SECOND, Schema, Signal
 from monitor.mqtt import Delivery
 from monitor.payloads import Decoder
-from monitor.payloads.sparkplug_schema import Payload
+from monitor.payloads.sparkplug_schema import Payload, PropertySet
 from monitor.settings import Settings
 
 T = 1_767_225_600
@@ -23,6 +23,10 @@ def delivery(messages, flags=0):
     topics = [topic if isinstance(topic, bytes) else topic.encode() for topic, _ in messages]
     payloads = [body if isinstance(body, bytes) else json.dumps(body).encode() for _, body in messages]
     return Delivery(topics, payloads, np.ones(len(topics), np.uint16), np.full(len(topics), flags, np.uint8))
+
+
+def quality(code):
+    return PropertySet(keys=[b"Quality"], values=[{"int_value": code}]).SerializeToString()
 
 
 def sparkplug(*metrics, **fields):

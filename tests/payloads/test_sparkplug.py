@@ -3,7 +3,7 @@ import pytest
 from monitor.core.schema import SECOND, Schema, Signal
 from monitor.mqtt import RETAIN
 from monitor.payloads import sparkplug_nodes
-from tests.payloads.support import MIXED, MS, NOW, Reader, record, sparkplug
+from tests.payloads.support import MIXED, MS, NOW, Reader, quality, record, sparkplug
 
 TOPIC = "spBv1.0/g/+/n/{asset}"
 NAMES = {"temp": (7, 10), "rpm": (8, 3)}  # alias and datatype
@@ -55,8 +55,8 @@ def test_bytes_from_the_reference_schema():
         (11, {"boolean_value": False}, 0),
         (12, {"string_value": b"7.5"}, 7.5),
         (10, {"is_null": True, "double_value": 0}, "bad"),
-        (3, {"int_value": 1, "properties": {"keys": [b"Quality"], "values": [{"int_value": 192}]}}, 1),
-        (3, {"int_value": 1, "properties": {"keys": [b"Quality"], "values": [{"int_value": 0}]}}, "bad"),
+        (3, {"int_value": 1, "properties": quality(192)}, 1),
+        (3, {"int_value": 1, "properties": quality(0)}, "bad"),
     ],
 )
 def test_data_is_read_by_its_births_datatype(datatype, sent, value):
