@@ -79,7 +79,7 @@ def _malformed(name: str, line: int, error: csv.Error) -> PlantwatchError:
 class _Body:
     def __init__(self, name: str, file: TextIO, delimiter: str, header: Header) -> None:
         self._name, self._file, self._delimiter, self._columns = name, file, delimiter, header.columns
-        self._width = len(header.columns)
+        self._width, self._named = len(header.columns), header.length
         self._done = 0  # lines read
         self._annotated = False  # whether the row before was an annotation
         self._section: list[str] | None = None  # a later header, if it differs from the first
@@ -112,9 +112,12 @@ class _Body:
             return None
         if len(table) != np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1:
             return None
+        cells = [trimmed(column.chunk(0)) for column in table.columns]
+        if any(column.null_count < len(table) for column in cells[self._named :]):
+            return None
         row = self._done + 1 + np.arange(len(table))
         self._done += len(table)
-        return Chunk(row, [trimmed(column.chunk(0)) for column in table.columns], Counter())
+        return Chunk(row, cells, Counter())
 
     def _ragged(self, text: str) -> Chunk:
         lines = io.StringIO(text).readlines()
@@ -136,9 +139,9 @@ class _Body:
             if self._section:
                 cells = dict(zip(self._section, row, strict=False))
                 row = [cells.get(name, "") for name in self._columns]
-            if any(cell.strip() for cell in row[self._width :]):
+            if any(cell.strip() for cell in row[self._named :]):
                 raise self._too_long(number, len(row))
-            short += 0 < len(row) < self._width and any(self._columns[len(row) :])
+            short += 0 < len(row) < self._named and any(self._columns[len(row) :])
             rows.append(row)
             numbers.append(number)
         self._done += parser.line_num
@@ -152,7 +155,7 @@ class _Body:
             return "repeated header row"
         if (
             row
-            and len(row) < self._width
+            and len(row) < self._named
             and (row[0].startswith("# ") or (len(row) == 1 and is_name(row[0])))
         ):
             return "row{s} of totals or notes"
@@ -161,11 +164,11 @@ class _Body:
     def _check_quotes(self, row: list[str], number: int) -> None:
         """A quotation mark that is never closed would swallow the rows below it."""
         inner = [line for cell in row for line in cell.split("\n")[1:]]
-        if any(line.count(self._delimiter) >= max(self._width - 1, 2) for line in inner):
+        if any(line.count(self._delimiter) >= max(self._named - 1, 1) for line in inner):
             raise _malformed(self._name, number, csv.Error("a quoted cell runs on into the next rows"))
 
     def _too_long(self, number: int, cells: int) -> PlantwatchError:
         return PlantwatchError(
-            f"{self._name}, row {number}: it has {cells} cells but the header has {self._width}; "
-            f"put quotation marks around any cell that holds {self._delimiter!r}"
+            f"{self._name}, row {number}: it has {cells} cells but the header has {self._named}; "
+            f"name every column, and put quotation marks around any cell that holds {self._delimiter!r}"
         )

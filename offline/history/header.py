@@ -32,6 +32,7 @@ class Header(NamedTuple):
     columns: list[str]
     units: list[str]
     height: int  # rows before the data
+    length: int  # cells in the header row itself
 
 
 def is_value(cell: str) -> bool:
@@ -47,6 +48,7 @@ def find_header(file: str, rows: Rows, expected: Collection[str]) -> Header:
     width = max(map(len, rows), default=0)
     if width > MAX_COLUMNS:
         raise PlantwatchError(f"{file}: it has over {MAX_COLUMNS:,} columns; export fewer, one per signal")
+    lengths = list(map(len, rows))
     rows = [[" ".join(cell.split()) for cell in row] + [""] * (width - len(row)) for row in rows]
     if not (filled := [row for row in rows if any(row)]):
         raise PlantwatchError(f"{file}: it is empty; export it again")
@@ -77,7 +79,7 @@ def find_header(file: str, rows: Rows, expected: Collection[str]) -> Header:
         height = at + 1
         if not any(units) or max(map(len, rows[at][1:]), default=0) < max(map(len, units[1:]), default=0):
             units = ["" if is_number(cell) else cell.strip("[]()-") for cell in rows[at]]
-    return Header(columns, units, height)
+    return Header(columns, units, height, lengths[top])
 
 
 def _qualified(header: Sequence[str], above: Sequence[str]) -> list[str]:

@@ -1,13 +1,13 @@
 """Catches several assets in a table that was taken for one asset's."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from offline.history import names
 from offline.history.shape import Shape, Track
 from offline.history.table import Chunk, Table, distinct
-
-MAX_ASSETS = 20_000
 
 
 def refuse_mixed_assets(
@@ -22,13 +22,15 @@ def refuse_mixed_assets(
     most = stamps.value_counts().max()
     for column in track.signals.values():
         code, texts = distinct(chunk.cells[column])
-        if (
-            1 < len(texts) <= min(2 * most, MAX_ASSETS)
-            and stamps.assign(code=code).duplicated().mean() < 0.1 * repeated.mean()
+        if not 1 < len(texts) <= 2 * most or any(
+            re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", text) for text in texts
         ):
+            continue
+        if stamps.assign(code=code).duplicated().mean() < 0.1 * repeated.mean():
             raise table.mistake(
-                f"rows for {names.listed(texts, 3)} share their times; if these are assets give --asset "
-                f"{table.columns[column]!r}, if tags name the columns tag and value, or else give --independent",
+                f"rows for {names.listed(texts, 3)} share their times; if these are assets give "
+                f"--asset {table.columns[column]!r}, if they are tags name the columns tag and value, "
+                "or else give --independent",
                 row=chunk.row[repeated.argmax()],
                 column=column,
             )
@@ -39,7 +41,7 @@ def scan_tags(table: Table, shape: Shape) -> dict[str, str]:
     assert shape.tag is not None
     units: dict[str, str] = {}
     owners: dict[int, dict[str, str]] = {
-        at: {} for at in shape.spare if names.key(table.columns[at]) not in names.NOTES
+        at: {} for at in shape.spare if names.key(table.columns[at]) not in names.NOTES + names.LABEL
     }
     for chunk in table.chunks():
         tag, tags = distinct(chunk.cells[shape.tag])

@@ -70,4 +70,4 @@ def suggest(name: str, names: Sequence[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     """`noun` may mark the place of its plural's s, as in `row{s} of notes`."""
-    return f"{count:,} " + (noun if "{s}" in noun else noun + "{s}").replace("{s}", "s" * (count != 1))
+    return f"{count:,} " + (noun if "{s}" in noun else noun + "{s}").replace("{s}", "" if count == 1 else "s")
