@@ -1,6 +1,5 @@
 """What comes out of the service, for what goes in."""
 
-import json
 import os
 
 import numpy as np
@@ -30,12 +29,8 @@ def test_a_broker_gives_the_scores_and_alarms_of_a_file(request, serve, broker, 
     model, stream = request.getfixturevalue(model), roughened(lines(3, 600, seed), seed)
     expected = scored_offline(model, stream)
     assert {"normal", "alarm", "bad_data"} <= set(expected["state"])
-    messages = [
-        (topic, json.dumps({key: value for key, value in json.loads(text).items() if value is not None}))
-        for topic, text in as_messages(stream)
-    ]
     with serve(model) as service:
-        publish(broker, messages)
+        publish(broker, as_messages(stream))
         service.wait_for_records(len(stream))
         assert service.metric("records_scored_total") == len(stream)
         assert service.metric("alarms_total") == count_raises(expected)
