@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from msgspec.structs import replace
+from scipy.special import betaincinv
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from monitor.core.alarm import MEMORY_SIZE, apply_policy
 from monitor.core.batches import State
 from offline.evaluate import Performance, Referee
 from offline.history import FAULT, NORMAL, History
-from offline.report.drawing import ALARM_COLOUR, FAINT, INK, as_image, canvas
+from offline.report.drawing import ALARM_COLOUR, BAND_COLOUR, FAINT, INK, as_image, canvas
 from offline.trained import Trained
 
 ROWS_PER_CLASS = 10_000
@@ -60,12 +61,13 @@ def _against_threshold(trained: Trained, history: History, referee: Referee, shi
         axes.plot(thresholds, costs, color=INK)
         axes.axhline(shipped.never_alarm, color=FAINT, linestyle=":")
         axes.set_ylim(0, 1.3 * max(shipped.never_alarm, min(costs)))
-        title, caption = "Cost against threshold", "Red is the threshold in use; dotted is never alarming."
+        title = "Cost against threshold"
+        caption = "Red is the threshold in use; dotted is never alarming. Hindsight flatters the dip."
     else:
         axes = _square("threshold", "% of records in alarm")
         axes.plot(thresholds, [100 * result.rows.false_alarm_rate for result in results], color=INK)
         axes.set_ylim(bottom=0)
-        title, caption = "Time in alarm against threshold", "Red is the threshold in use."
+        title, caption = "Alarms against threshold", "Red is the threshold in use."
     axes.axvline(policy.threshold, color=ALARM_COLOUR)
     return Plot(title, caption, as_image(axes))
 
@@ -102,10 +104,11 @@ def _calibration(score: np.ndarray, labels: np.ndarray) -> Plot:
     said, seen = (np.bincount(bins, column)[filled] / count[filled] for column in (score, labels))
     axes = _unit_square("score", "share of rows that were faults")
     axes.plot([0, 1], [0, 1], color=FAINT, linestyle=":")
-    axes.plot(said, seen, "o-", color=INK, markersize=3, clip_on=False)
-    return Plot(
-        "Calibration", "On the dotted line, a score of 0.2 means a fault one time in five.", as_image(axes)
-    )
+    faults, normals = seen * count[filled], (1 - seen) * count[filled]
+    axes.vlines(said, *betaincinv(faults + 0.5, normals + 0.5, [[0.025], [0.975]]), color=BAND_COLOUR, lw=3)
+    axes.plot(said, seen, "o", color=INK, markersize=3, clip_on=False)
+    caption = "On the dotted line, a score of 0.2 means a fault one time in five. Bars are 95% intervals."
+    return Plot("Calibration", caption, as_image(axes))
 
 
 def _square(across: str, up: str) -> Axes:

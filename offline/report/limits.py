@@ -12,18 +12,8 @@ from offline.history import FAULT, NORMAL, History
 
 FOLDS = 4
 SAMPLE_CELLS = 200_000
-WIDTHS = (
-    np.inf,
-    10,
-    6,
-    4,
-    3,
-    2.5,
-    2,
-    1.5,
-    1,
-    0.5,
-)  # standard deviations from the mean; ties go to the widest
+# In standard deviations from the mean. Ties go to the widest.
+WIDTHS = (np.inf, 10, 6, 4, 3, 2.5, 2, 1.5, 1, 0.5)
 USUAL_WIDTH = 3.0
 MOST_WATCHED = 6
 BLOCK_ROWS = 500
@@ -63,7 +53,7 @@ def held_out_alarms(history: History, labels: np.ndarray, settings: TrainSetting
 
 
 def fit_limits(history: History, labels: np.ndarray, rows: np.ndarray, settings: TrainSettings) -> Limits:
-    """With faults among the rows, limits are added while they cut the cost; otherwise every signal gets two."""
+    """With faults among the rows, limits are added while they cut the cost. Else each signal gets two."""
     normal, faulty = (_sample(history, rows[labels[rows] == label]) for label in (NORMAL, FAULT))
     centre = _mean(normal)
     spread = _mean((normal - centre) ** 2) ** 0.5

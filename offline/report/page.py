@@ -76,7 +76,7 @@ def _series(trained: Trained, history: History, referee: Referee, model: Perform
     faults, false_alarms = timeline.faults(model.series), timeline.false_alarms()
     if model.faults:
         chosen = [("The fault it did worst on", faults[:1]), ("A fault it did better on", faults[1:][-1:])]
-        chosen.append(("The longest false alarm", false_alarms[:1]))
+        chosen.append(("The strongest false alarm", false_alarms[:1]))
     else:
         chosen = [("An alarm to look into", false_alarms[:3])]
     names = history.schema.names

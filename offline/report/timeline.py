@@ -18,7 +18,8 @@ WIDE, NARROW = 9.6, 3.2  # inches
 POINTS = 700
 MOST_MARKS = 50  # More faults or alarms than this would run together.
 MOST_LISTED = 10
-LEAD_ROWS = 120
+LEAD_ROWS = 250  # for the model's averages to settle
+SHOWN_LEAD_ROWS = 40
 MOST_INCIDENT_ROWS = 120
 
 
@@ -34,6 +35,7 @@ class Incident(NamedTuple):
     lasted: str
     result: str
     reason: str
+    start: int
     rows: np.ndarray  # its first records and those around them
     found: Detection  # for those rows
     signal: int  # the one furthest from its expected band
@@ -73,19 +75,16 @@ class Timeline:
         return self._incidents([(start[at], stop[at], result(at)) for at in worst])
 
     def false_alarms(self) -> list[Incident]:
-        """The longest first."""
+        """The strongest first, by height and length together."""
         start, stop = self.alarms
         faulty, normal = (np.append(0, np.cumsum(self.labels == label)) for label in (FAULT, NORMAL))
         false = np.flatnonzero((faulty[stop] == faulty[start]) & (normal[stop] > normal[start]))
-        longest = false[np.argsort((start - stop)[false], kind="stable")[:MOST_LISTED]]
-        return self._incidents([(start[at], stop[at], "") for at in longest])
+        area = np.append(0, np.nancumsum(self.held_out.score**2))
+        strongest = false[np.argsort((area[start] - area[stop])[false], kind="stable")[:MOST_LISTED]]
+        return self._incidents([(start[at], stop[at], "") for at in strongest])
 
     def close_up(self, title: str, incident: Incident) -> CloseUp:
-        shown = (
-            slice(max(len(incident.rows) // 2 - 30, 0), None)
-            if len(incident.rows) > LEAD_ROWS
-            else slice(None)
-        )
+        shown = incident.rows >= incident.start - SHOWN_LEAD_ROWS
         rows, found, at = incident.rows[shown], take(incident.found, shown), incident.signal
         signal = self._signal_strip(rows, at, NARROW, band=(found.low[:, at], found.high[:, at]))
         return CloseUp(title, incident, [signal, self._score_strip(rows, NARROW)])
@@ -124,7 +123,7 @@ class Timeline:
         departure = np.abs(2 * window.values[peak] - low - high) / np.maximum(high - low, 1e-12)
         lasted = format_duration((stop - start) * (self.history.schema.period or 0))
         signal = int(np.nan_to_num(departure).argmax())
-        return Incident(self._place(start), lasted, result, reason, rows, found, signal)
+        return Incident(self._place(start), lasted, result, reason, start, rows, found, signal)
 
     def _signal_strip(
         self, rows: np.ndarray, at: int, width: float, band: tuple[np.ndarray, np.ndarray] | None = None

@@ -24,9 +24,9 @@ FEWEST_MISTAKES = 3  # in a series, unless they last FEWEST_MISTAKEN_RECORDS
 FEWEST_MISTAKEN_RECORDS = 30
 FEWEST_MISTAKEN_ROWS = 10
 LEAST_SAVING = 0.2
+LEAST_SAVING_WITHOUT_FAULTS = 0.5  # In such a test, any duller model looks a little better.
 FEWEST_FAULTS_TO_LEARN = 5  # for a model that began without labels
 USUAL_FAULT_ROWS = 30  # while no fault is known
-SHARPER = 1.25  # Giving up the old recipe must make the smallest noticed step this many times smaller.
 
 
 class Case(NamedTuple):
@@ -42,7 +42,6 @@ class Winner(NamedTuple):
     history: History
     lessons: bytes
     lineage: Lineage
-    dullness: float
 
 
 @dataclass(frozen=True)
@@ -64,13 +63,15 @@ def challenge(case: Case) -> Decision:
     evidence = weigh(case.model, case.history, case.experience, case.lineage)
     if shortfall := _shortfall(evidence):
         return too_little(shortfall)
-    both = _contest(case, evidence, None)
     if not evidence.change:
-        return both
-    moved = _contest(case, evidence, evidence.change)
-    if both.winner and not (moved.winner and SHARPER * moved.winner.dullness < both.winner.dullness):
-        return both
-    return moved
+        return _contest(case, evidence, None)
+    # A slip back to the old recipe is a fault, until the plant shows that it changes recipes as a habit.
+    first, second = (None, evidence.change) if case.lineage.changes else (evidence.change, None)
+    preferred = _contest(case, evidence, first)
+    if preferred.winner:
+        return preferred
+    other = _contest(case, evidence, second)
+    return other if other.winner else preferred
 
 
 def _shortfall(evidence: Evidence) -> str:
@@ -102,7 +103,7 @@ def _contest(case: Case, evidence: Evidence, change: Change | None) -> Decision:
     referee = Referee(replace(live, labels=labels), case.settings, _fault_rows(taught))
     old, new = referee.judge(current.on_live.alarm), referee.judge(challenger.on_live.alarm)
     known = guards.known_faults(current, challenger)
-    steps = guards.smallest_steps(current, challenger, evidence.vouched, change)
+    steps = guards.smallest_steps(current, challenger, evidence.vouched, evidence.change)
     tested = old.rows.faults + old.rows.normals
     figures = {
         "records": {
@@ -120,8 +121,9 @@ def _contest(case: Case, evidence: Evidence, change: Change | None) -> Decision:
         f"(normal records in alarm {new.rows.false_alarms:,} against {old.rows.false_alarms:,}"
         + (f", faults caught {new.caught:,} against {old.caught:,})" if old.faults else ")")
     )
-    if new.cost >= (1 - LEAST_SAVING) * old.cost:
-        return Decision("refused", f"{result}, and it must be {LEAST_SAVING:.0%} cheaper.", figures)
+    saving = LEAST_SAVING if old.faults else LEAST_SAVING_WITHOUT_FAULTS
+    if new.cost >= (1 - saving) * old.cost:
+        return Decision("refused", f"{result}, and it must be {saving:.0%} cheaper.", figures)
     if objection := guards.objection(known, steps):
         return Decision("refused", f"{result}, but {objection}.", figures)
 
@@ -129,13 +131,11 @@ def _contest(case: Case, evidence: Evidence, change: Change | None) -> Decision:
     if known.faults:
         summary += f" It catches {known.challenger:,} of the {known.faults:,} known faults."
     if change:
-        summary += f" It follows a lasting change ({change.describe(live.schema)}); the old way now alarms."
+        summary += f" It follows a lasting change ({change.describe(live.schema)}); the old values now alarm."
     changes = (*case.lineage.changes, change) if change else case.lineage.changes
     lineage = Lineage(summary=summary, seen_until=int(live.records.time.max()), changes=changes)
     lessons = pack_lessons(case.experience, live.schema)
-    return Decision(
-        "promoted", summary, figures, Winner(trained, taught, lessons, lineage, guards.dullness(steps))
-    )
+    return Decision("promoted", summary, figures, Winner(trained, taught, lessons, lineage))
 
 
 def _fault_rows(history: History) -> float:
@@ -173,7 +173,9 @@ def _fit(
     faults = Referee(history, settings).judge(np.zeros_like(history.usable)).faults
     if faults >= FEWEST_FAULTS_TO_LEARN or FAULT in before:
         return fit(history, settings), history
-    # Only a dismissed alarm is known to be normal. The rest may hide a fault, which the fit looks out for.
     history = replace(history, usable=history.usable & (history.labels != FAULT), labels=None)
+    if not history.schema.period:
+        return fit(history, settings), history
+    # Only a dismissed alarm is known to be normal. The rest may hide a fault, which the fit looks out for.
     hints = np.where(np.concatenate([np.zeros_like(original.usable), vouched]), NORMAL, UNKNOWN)
     return fit(replace(history, labels=hints.astype(np.int8)), settings), history

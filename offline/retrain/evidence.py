@@ -18,6 +18,7 @@ from offline.scoring import backtest
 from offline.series.outcome import runs
 
 TEACHING_SHARE = 2 / 3  # of the current model's mistakes; the later ones are the test
+MEASURED_ROWS = 300
 
 
 class Entrant(NamedTuple):
@@ -75,8 +76,7 @@ def weigh(model: Model, history: History, experience: Experience, lineage: Linea
 
     change, lessons = None, mistaken & dismissed & ~later
     if period and lessons.any():
-        usual, values = history.records.values[normal], live.records.values[lessons]
-        change = find_change(history.schema, usual, values, take(live.records, live.usable))
+        change = _settled_change(history.records.values[normal], live, lessons)
     if change:
         # An alarm that never cleared hides any fault in it. With the change undone, those show.
         undone = backtest(model, change.undo(live))
@@ -89,6 +89,16 @@ def weigh(model: Model, history: History, experience: Experience, lineage: Linea
             change = None
     current = current._replace(live=replace(live, labels=labels))
     return Evidence(current, later, mistaken & (labels != UNKNOWN), dismissed & (labels == NORMAL), change)
+
+
+def _settled_change(usual: np.ndarray, live: History, dismissed: np.ndarray) -> Change | None:
+    """Measured again on its first records, so that a slow fault that began later is no part of it."""
+    records, usable = take(live.records, dismissed), take(live.records, live.usable)
+    if not (rough := find_change(live.schema, usual, records.values, usable)):
+        return None
+    order = np.argsort(records.time, kind="stable")
+    first = order[records.time[order] >= rough.since][:MEASURED_ROWS]
+    return find_change(live.schema, usual, records.values[first], usable)
 
 
 def _later(records: Records, labels: np.ndarray, wrong: np.ndarray, series: bool) -> np.ndarray:

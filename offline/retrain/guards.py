@@ -53,16 +53,19 @@ def smallest_steps(
         return []
     quiet = (judged_labels(history) == NORMAL) & ~current.on_history.alarm
     old = sensitivity.pick_trials(history.records, quiet)
-    new = sensitivity.pick_trials(live.records, vouched & ~challenger.on_live.alarm)
     signals = _most_changed(current, old, live.records.values[vouched])
     before = sensitivity.smallest_steps(current.model, history.records, old, signals)
-    after = sensitivity.smallest_steps(challenger.model, challenger.history.records, old, signals)
-    if len(new):
+    after = np.zeros(len(signals))
+    if challenger.history is history:  # Otherwise it has given up the old recipe.
+        after = sensitivity.smallest_steps(challenger.model, history.records, old, signals)
+    if change:
+        # The same trials at the new recipe compare more exactly than other records at other loads.
+        on_new = sensitivity.smallest_steps(challenger.model, change.apply(history).records, old, signals)
+        after = np.maximum(after, on_new / np.array(change.gain)[signals])
+    elif len(new := sensitivity.pick_trials(live.records, vouched & ~challenger.on_live.alarm)):
         moving = np.isin(signals, sensitivity.steppable(live.records, new, challenger.model))
         on_new = sensitivity.smallest_steps(challenger.model, live.records, new, signals[moving])
         after[moving] = np.maximum(after[moving], on_new)
-    if change:
-        after /= np.array(change.gain)[signals]
     names = history.schema.names
     return [Step(names[at], float(a), float(b)) for at, a, b in zip(signals, before, after, strict=True)]
 
@@ -76,11 +79,6 @@ def objection(known: KnownFaults, steps: list[Step]) -> str:
             needs = f"needs {after:.3g}" if np.isfinite(after) else "notices none"
             return f"the current model notices a step of {before:.3g} in {signal} and the challenger {needs}"
     return ""
-
-
-def dullness(steps: list[Step]) -> float:
-    """How many times larger a step the challenger needs, in the signal where it has lost most."""
-    return max((after / before for _, before, after in steps if np.isfinite(before)), default=1.0)
 
 
 def _covered(entrant: Entrant) -> np.ndarray:

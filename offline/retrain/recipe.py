@@ -15,6 +15,8 @@ from offline.history import History
 
 AVERAGED_ROWS = 30
 MOST_ROWS = 20_000
+MOST_DISMISSED = 2000
+MOST_SIGNALS = 50
 NOTABLE = 3.0  # standard deviations of an average, given the other signals
 NAMED = 4
 
@@ -55,30 +57,29 @@ def find_change(schema: Schema, usual: np.ndarray, dismissed: np.ndarray, live: 
 
     There is none unless every asset that has reported since is still running that way.
     """
-    usual = usual[-MOST_ROWS:]
+    usual, dismissed = usual[-MOST_ROWS:], dismissed[:: len(dismissed) // MOST_DISMISSED + 1]
     if min(len(usual) // 2, len(dismissed)) < AVERAGED_ROWS // 2:
         return None
     centre, spread = usual.mean(axis=0), usual.std(axis=0)
     able = (spread > 0) & [not signal.categories for signal in schema.signals]
-    precision = _precision((usual - centre)[:, able] / spread[able])
-    axes = np.linalg.cholesky(precision)  # Along these, a median ignores faults without blurring ratios.
-    middle = np.linalg.solve(axes.T, np.median((dismissed - centre)[:, able] / spread[able] @ axes, axis=0))
-    shift = _sparse_shift(middle, precision)
-    if not shift.any():
-        return None
 
-    # The side of the halfway line between the two recipes that each record is on.
-    lean = ((live.values - centre)[:, able] / spread[able] - middle + shift / 2) @ precision @ shift
-    since = _onset(live, np.sign(lean))
-    if since is None:
-        return None
-    offset, now = np.zeros(len(centre)), centre.copy()
-    offset[able] = shift * spread[able]
-    now[able] += middle * spread[able]
+    def standard(values: np.ndarray) -> np.ndarray:
+        return (values - centre)[:, able] / spread[able]
+
+    precision = _precision(standard(usual))
+    expected = dismissed.copy()
+    expected[:, able] -= _sparse_shifts(standard(dismissed), precision) * spread[able]
     # A quantity that cannot be negative, such as a flow, changes in proportion.
-    scaled = (usual.min(axis=0) >= 0) & (now > 0) & (now > offset)
-    gain = np.divide(now, now - offset, out=np.ones(len(now)), where=scaled)
-    return Change(since, gain.tolist(), np.where(scaled, 0.0, offset).tolist())
+    scaled = (usual.min(axis=0) >= 0) & (np.minimum(dismissed, expected).min(axis=0) > 0)
+    gain = np.median(np.divide(dismissed, expected, out=np.ones_like(expected), where=scaled), axis=0)
+    offset = np.where(scaled, 0.0, np.median(dismissed - expected, axis=0))
+
+    as_read, undone = (
+        (rows @ precision * rows).sum(axis=1)
+        for rows in (standard(live.values), standard((live.values - offset) / gain))
+    )
+    since = _onset(live, np.sign(as_read - undone))
+    return None if since is None else Change(since, gain.tolist(), offset.tolist())
 
 
 def _precision(standard: np.ndarray) -> np.ndarray:
@@ -88,20 +89,30 @@ def _precision(standard: np.ndarray) -> np.ndarray:
     return np.linalg.inv(covariance + 1e-6 * np.eye(len(covariance)))
 
 
-def _sparse_shift(departure: np.ndarray, precision: np.ndarray) -> np.ndarray:
-    """Blame one signal after another, until the rest of the departure is ordinary."""
-    shift, blamed = np.zeros(len(departure)), []
-    for _ in departure:
-        surprise = np.abs(precision @ (departure - shift)) / np.sqrt(np.diag(precision))
+def _sparse_shifts(rows: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Blame one signal after another until the rest are ordinary. Return how far the blamed ones are off."""
+    pull = rows @ precision
+
+    def shifts_of(signals: list[int]) -> np.ndarray:
+        shifts = np.zeros_like(rows)
+        shifts[:, signals] = np.linalg.solve(precision[np.ix_(signals, signals)], pull[:, signals].T).T
+        return shifts
+
+    blamed: list[int] = []
+    for _ in precision[:MOST_SIGNALS]:
+        surprise = np.abs(np.median(pull - shifts_of(blamed) @ precision, axis=0)) / np.sqrt(
+            np.diag(precision)
+        )
         if surprise.max() < NOTABLE:
             break
-        blamed.append(surprise.argmax())
-        shift[blamed] = np.linalg.solve(precision[np.ix_(blamed, blamed)], (precision @ departure)[blamed])
-    return shift
+        # A ratio that is off can be blamed on either side. Take the side that makes the smaller change.
+        rivals = [at for at in np.argsort(-surprise)[:2] if surprise[at] > 0.8 * surprise.max()]
+        blamed.append(min(rivals, key=lambda at: np.abs(shifts_of([*blamed, at])).sum()))
+    return shifts_of(blamed)
 
 
 def _onset(live: Records, side: np.ndarray) -> int | None:
-    """The time that best parts the old side (-1) from the new (+1), if no asset has gone back."""
+    """The time that best parts records that fit the old recipe (-1) from the new (+1), if the new lasts."""
     order = np.argsort(live.time, kind="stable")
     since = int(live.time[order][(np.cumsum(side[order]) - side[order]).argmin()])
     after = pd.DataFrame({"asset": live.asset, "side": side})[live.time >= since]

@@ -1,6 +1,5 @@
 """The models commands: see a model's versions, and choose the current one."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -18,10 +17,10 @@ def list_versions(model: ModelFolder) -> None:
     """Show every version. A star marks the current one."""
     from monitor import models
 
-    numbers, current = models.versions(model), None
+    numbers = models.versions(model)
     # With a lost pointer, this list is what the user needs to choose a version.
-    with suppress(PlantwatchError) if numbers else suppress():
-        current = models.current_version(model)
+    lost = numbers and not (model / models.POINTER).exists()
+    current = None if lost else models.current_version(model)
     for number in numbers:
         print(f"{'*' if number == current else ' '} {number:>3}  {_describe(model, number)}")
 

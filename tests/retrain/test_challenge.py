@@ -6,7 +6,7 @@ import pytest
 from monitor.settings import ReadSettings, TrainSettings
 from offline import simulate
 from offline.retrain.challenge import challenge
-from offline.retrain.experience import CONFIRMED
+from offline.retrain.experience import DISMISSED
 from offline.simulate import Fault
 from tests.retrain.plant import (
     LABEL_FREE,
@@ -93,11 +93,12 @@ def test_a_slow_unlabelled_fault_is_not_learned_as_normal(acid, hidden):
     assert acid.score(again, winner.trained.model).alarm[850:].mean() > 0.95
 
 
-def test_a_second_change_builds_on_the_first(acid):
+@pytest.mark.parametrize("recipe", [(NEW[0], 0.3), OLD], ids=["onwards", "back again"])
+def test_a_second_change_builds_on_the_first(acid, recipe):
     first = run(0, 600, NEW, ratio_faults(600))
     winner = promoted(acid.case(first, dismiss))
-    recipe = (NEW[0], 0.3)
     case = acid.case(joined(first, run(600, 600, recipe)), dismiss)
+    case.experience.mark[600:] = DISMISSED
     winner = promoted(case._replace(model=winner.trained.model, lineage=winner.lineage))
     assert_quiet_and_sharp(acid, winner.trained.model, recipe)
 
@@ -112,16 +113,19 @@ def test_the_same_evidence_is_not_used_twice(acid):
 @pytest.fixture(scope="module")
 def shifts():
     settings = TrainSettings(read=ReadSettings(label="incident"), method="plain+logistic")
-    return Plant(simulate.shifts(3000), settings)
+    return Plant(simulate.shifts(), settings)
 
 
-def test_independent_rows_learn_from_dismissals(shifts):
-    def with_new_meter(seed):
-        frame = simulate.shifts(4000, seed)
-        return frame.assign(noise=frame["noise"] + 12)
+def test_independent_rows_that_have_not_changed_keep_their_model(shifts):
+    assert challenge(shifts.case(simulate.shifts(4000, 1), truthful)).outcome == "refused"
 
-    frame, fresh = with_new_meter(1), with_new_meter(2)
-    case = shifts.case(frame, truthful)
-    case.experience.mark[frame["incident"] == 1] = CONFIRMED
-    decision = challenge(case)
-    assert decision.figures["challenger"]["cost"] < decision.figures["current"]["cost"]
+
+def test_dismissing_every_row_does_not_buy_a_deaf_model(shifts):
+    assert challenge(shifts.case(simulate.shifts(4000, 1), dismiss)).outcome == "refused"
+
+
+def test_label_free_rows_learn_from_dismissals():
+    plant = Plant(simulate.shifts(1000), TrainSettings(read=ReadSettings(ignore=("incident",))))
+    louder, fresh = (simulate.shifts(500, seed).eval("noise = noise + 20") for seed in (1, 2))
+    model = promoted(plant.case(louder, dismiss)).trained.model
+    assert plant.score(fresh, model).alarm.mean() < plant.score(fresh).alarm.mean() / 2

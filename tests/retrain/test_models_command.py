@@ -1,7 +1,10 @@
 import shutil
 
+import pytest
+
 from monitor import models
-from tests.support.programs import run_cli
+from monitor.errors import PlantwatchError
+from tests.retrain.site import command
 
 
 def test_list_promote_and_rollback(acid_model, tmp_path):
@@ -10,12 +13,13 @@ def test_list_promote_and_rollback(acid_model, tmp_path):
         shutil.copytree(folder / "1", folder / number)
     (folder / "3" / models.ARRAYS).write_bytes(b"half a file")
 
-    assert "damaged" in run_cli("models", "promote", folder, 3, status=2).stderr
-    run_cli("models", "promote", folder, 2)
-    first, second, third = run_cli("models", "list", folder).stdout.splitlines()
+    with pytest.raises(PlantwatchError, match="damaged"):
+        command("models", "promote", folder, 3)
+    command("models", "promote", folder, 2)
+    first, second, third = command("models", "list", folder).splitlines()
     assert "Trained with labels" in first
     assert second.startswith("*   2")
     assert "unusable" in third
 
-    assert run_cli("models", "rollback", folder).stdout.startswith("Version 1 ")
+    assert command("models", "rollback", folder).startswith("Version 1 ")
     assert models.current_version(folder) == 1
