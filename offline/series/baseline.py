@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from monitor.core.batches import Records, take
 from monitor.core.schema import Schema
@@ -16,12 +16,25 @@ from offline.series.structure import BLOCK, block_means, find_structure, robust_
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 40_000, 1_000_000, 4000  # in one fit
 PIECES = 20
 MOST_ROUNDS = 6
-SUSTAINED, GROSS = 5.5, 12.0  # spreads that make a block, or a single record, suspect
+VISITS = 6
+HABIT, PARTS = 2.0, 10
+WINDOW = 8  # records
+SUSTAINED, GROSS = 4.5, 12.0  # spreads that make a window, or a single record, suspect
 
 
 class Baseline(NamedTuple):
     models: list[NormalModel]  # one without each fold, and last one from all of them
     suspect: np.ndarray  # per record: whether it was left out as a likely fault
+
+
+class Seen(NamedTuple):
+    """One column, or one entry, for each signal that has an expected band."""
+
+    residuals: np.ndarray
+    floor: np.ndarray  # its least noise
+    ratio: np.ndarray  # whether it keeps a ratio
+    rests: np.ndarray  # whether it is switched off now and then
+    habit: np.ndarray  # how many visits make a rare level a mode
 
 
 def fit_baseline(
@@ -37,23 +50,29 @@ def fit_baseline(
         structure = find_structure(records.values[rows], schema, ratios)
         if mode.max() > 0:
             layout = structure.columns
-            layout = modes.with_modes(layout, layout.of(records.values), mode, structure.floor)
+            layout = modes.with_modes(
+                layout, layout.of(records.values), _clean(mode, suspect), structure.floor
+            )
             structure = structure._replace(columns=layout)
         models = fit_normal(take(records, rows), fold[rows], structure, schema.period)
         if not rounds_left:
             break
-        residuals, alone = _residuals(models[-1], records)
-        medians = np.median(residuals[: len(mode) * BLOCK].reshape(len(mode), BLOCK, -1), axis=1)
-        if (
-            finer := modes.split(mode, block_means(residuals) * 0 + medians, vouched_blocks, alone)
-        ) is not None:
+        seen = _look(models[-1], records, structure.floor)
+        medians = np.median(seen.residuals[: len(mode) * BLOCK].reshape(len(mode), BLOCK, -1), axis=1)
+        if (finer := modes.split(mode, medians, vouched_blocks, seen.habit, seen.floor)) is not None:
             mode, suspect = finer, np.zeros_like(suspect)
             continue
-        found = _suspects(residuals, alone) | suspect
-        if np.count_nonzero(found) <= 1.25 * np.count_nonzero(suspect) or not _leaves_enough(found, fold):
+        found = _suspects(seen) | suspect
+        if np.count_nonzero(found) <= 1.05 * np.count_nonzero(suspect) or not _leaves_enough(found, fold):
             break
         suspect = found
     return Baseline(models, suspect)
+
+
+def _clean(mode: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Each block's mode, or -1 if it holds a suspect record, unless that would leave a mode empty."""
+    clean = np.where(block_means(suspect[:, None])[:, 0] > 0, -1, mode)
+    return np.where(np.isin(mode, clean), clean, mode)
 
 
 def _sample(rows: np.ndarray, signals: int) -> np.ndarray:
@@ -62,32 +81,38 @@ def _sample(rows: np.ndarray, signals: int) -> np.ndarray:
     return np.concatenate([piece[-most // PIECES :] for piece in np.array_split(rows, PIECES)])
 
 
-def _residuals(model: NormalModel, records: Records) -> tuple[np.ndarray, np.ndarray]:
-    """Each watched signal's departure from its band, and whether it is tied to no other signal."""
-    detector, shown = SeriesDetector(normal=model), model.shown[model.shown >= 0]
+def _look(model: NormalModel, records: Records, floor: np.ndarray) -> Seen:
+    signals = np.flatnonzero(model.shown >= 0)
+    shown, ratio = model.shown[signals], model.columns.group[signals] >= 0
     memory = [np.zeros((records.asset.max() + 1, size)) for size in model.memory_sizes]
-    parts = [model.assess(memory, chunk).departures[:, shown, 0] for chunk in detector.chunks(records)]
-    alone = (np.diff(model.residuals.terms)[shown] == 1) & (model.columns.group[model.shown >= 0] < 0)
-    return np.concatenate(parts), alone
+    chunks = SeriesDetector(normal=model).chunks(records)
+    residuals = np.concatenate([model.assess(memory, chunk).departures[:, shown, 0] for chunk in chunks])
+    residuals *= model.spreads[shown, 0] * model.residuals.spread[shown]
+    rests = (records.values[:, signals] == 0).mean(axis=0) > 0.02
+    alone = (np.diff(model.residuals.terms)[shown] == 1) & ~ratio
+    habit = np.where(alone, np.where(rests, 1, VISITS), np.inf)
+    return Seen(residuals, floor[signals], ratio, rests, habit)
 
 
-def _suspects(residuals: np.ndarray, alone: np.ndarray) -> np.ndarray:
-    suspect = np.zeros(len(residuals), bool)
-    for column, lone in zip(residuals.T, alone, strict=True):
-        column = column - np.median(column)
-        # A rounded signal may rest on one value for most of the time.
-        steps = np.abs(np.diff(column))
-        spread = max(robust_spread(column), np.min(steps[steps > 1e-9], initial=1.0) / 2)
-        blocks = block_means(column.clip(-4 * spread, 4 * spread)[:, None])[:, 0]
-        far = np.abs(blocks) > SUSTAINED * max(robust_spread(blocks), spread / BLOCK**0.5)
-        far |= np.abs(blocks) > 3.9 * spread
-        episodes = np.count_nonzero(np.diff(far.astype(int)) > 0)
-        if far.mean() < modes.LEAST_SHARE and not (lone and episodes >= modes.VISITS):
-            suspect[: len(far) * BLOCK] |= binary_dilation(far).repeat(BLOCK)
-        if (gross := np.abs(column) > GROSS * spread).mean() < 0.01:
-            suspect |= gross
+def _suspects(seen: Seen) -> np.ndarray:
+    """Spells that stand far out of the noise and, but for a broken ratio, out of what happens now and then."""
+    suspect = np.zeros(len(seen.residuals), bool)
+    for at in np.flatnonzero(~seen.rests):
+        column, floor, ratio = seen.residuals[:, at], seen.floor[at], seen.ratio[at]
+        size = np.abs(column - np.median(column))
+        spread = max(robust_spread(column), floor)
+        means = median_filter(column - np.median(column), 3)
+        means = uniform_filter1d(means, WINDOW)
+        limit = SUSTAINED * max(robust_spread(means), spread / WINDOW**0.5)
+        if not ratio:
+            limit = max(
+                limit, HABIT * np.median([np.abs(part).max() for part in np.array_split(means, PARTS)])
+            )
+        if (far := np.abs(means) > limit).mean() < modes.LEAST_SHARE:
+            suspect |= maximum_filter1d(far, WINDOW + 3)
+        suspect |= size > GROSS * max(spread, np.quantile(size, 0.99) / 2.6)
     return suspect
 
 
 def _leaves_enough(suspect: np.ndarray, fold: np.ndarray) -> bool:
-    return suspect.mean() < 0.4 and len(np.unique(fold[~suspect])) == fold.max() + 1
+    return suspect.mean() < 0.45 and len(np.unique(fold[~suspect])) == fold.max() + 1

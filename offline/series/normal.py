@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.signal import lfilter
+from scipy.stats import rankdata
 
 from monitor.core.batches import Records
 from monitor.core.schema import SECOND
@@ -27,8 +29,11 @@ from offline.series.structure import Structure, block_means
 
 WANDERS = 0.3
 AGREEMENT = 4.0  # standard errors
-RELATION_GAIN, MOVEMENT_GAIN = 0.2, 0.02  # the share of the error that each must remove
-LEAK = 1.0
+RELATION_GAIN, MOVEMENT_GAIN = 0.4, 0.3  # the share of the error that each must remove
+LEAK = 2.0
+SMOOTH = 0.7
+SKEW = 6.0
+NLEAK = 4.0
 
 
 class Plan(NamedTuple):
@@ -44,7 +49,7 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     layout, floor = structure.columns, structure.floor
     asset, time, values = records
     stretches, folds = int(asset.max()) + 1, int(fold.max()) + 1
-    columns = layout.centred(np.zeros((stretches, len(layout.centres))), asset, values)
+    columns, _ = layout.centred(np.zeros((stretches, len(layout.centres))), asset, values)
     width = columns.shape[1]
     past = np.zeros((stretches, tap_memory_size(width)))
     taps, doubt = tap(past, asset, time, columns, period * SECOND, np.full(width, np.inf))
@@ -53,8 +58,7 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     def held_out(plans: list[Plan]) -> np.ndarray:
         residuals = np.empty((len(taps), len(plans)))
         for k in range(folds):
-            rows, previous = fold == k, np.zeros((stretches, width))
-            residuals[rows] = _assemble(plans, k).of(previous, asset[rows], taps[rows], doubt[rows])
+            residuals[fold == k] = _assemble(plans, k).of(taps[fold == k], doubt[fold == k])
         return residuals
 
     wanders = wander(columns - columns.mean(axis=0)) > WANDERS
@@ -63,13 +67,9 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     least = np.array([np.linalg.norm(p.lines[-1].weights * floor[p.lines[-1].terms // TAPS]) for p in plans])
     units = np.maximum(np.sqrt(np.average(held_out(plans) ** 2, axis=0, weights=1.001 - doubt)), least)
     plans = [_scaled(plan, unit, taps) for plan, unit in zip(plans, units, strict=True)]
-    plans += _noise(plans, held_out(plans), len(layout.group))
+    plans += _noise(plans, held_out(plans), layout.group)
 
-    memory = np.zeros((stretches, len(plans) * averages.MEMORY_SIZE))
-    # With spreads this wide nothing departs, so the averages run undisturbed.
-    wide = np.full((len(plans), len(averages.SPANS)), UNWATCHED)
-    wide[:, 0] = 1.0
-    means = averages.average(memory, asset, held_out(plans), wide) * wide
+    means = _means(held_out(plans))
     lowest = _lowest_spreads(plans, least, structure)
     shown = np.full(values.shape[1], -1)
     for at, plan in enumerate(plans):
@@ -88,9 +88,16 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     ]
 
 
+def _means(residuals: np.ndarray) -> np.ndarray:
+    """Records × residuals × spans. These are the detector's averages as they run when nothing has departed."""
+    bounded = residuals.clip(-LARGEST, LARGEST)
+    running = [lfilter([speed], [1, speed - 1], bounded, axis=0) for speed in averages.SPEEDS[1:]]
+    return np.stack([residuals, *running], axis=2)
+
+
 def _credible(columns: np.ndarray, wanders: np.ndarray) -> np.ndarray:
     """Which columns may explain which. Any two wanderers seem related, so their changes must agree too."""
-    changes = np.diff(block_means(columns), axis=0)
+    changes = rankdata(np.diff(block_means(columns), axis=0), axis=0)
     changes = (changes - changes.mean(axis=0)) / (changes.std(axis=0) + 1e-300)
     return ~(wanders[:, None] | wanders) | (np.abs(changes.T @ changes) > AGREEMENT * len(changes) ** 0.5)
 
@@ -123,14 +130,17 @@ def _scaled(plan: Plan, unit: float, taps: np.ndarray) -> Plan:
     return plan._replace(unit=unit, reliance=without_past.std() / unit)
 
 
-def _noise(plans: list[Plan], residuals: np.ndarray, signals: int) -> list[Plan]:
-    """One for each signal that has noise, following its closest residual."""
+def _noise(plans: list[Plan], residuals: np.ndarray, shown: np.ndarray) -> list[Plan]:
+    """For each signal's closest residuals, unless they come in lumps, as from switching or coarse rounding."""
     noise = []
-    for column, at in {plan.column: at for at, plan in enumerate(plans) if plan.column < signals}.items():
-        size = np.minimum(np.abs(np.diff(residuals[:, at])), LARGEST)
-        if size.std() > 0.3:
-            line = Line(np.array([at]), np.ones(1), size.mean())
-            noise.append(Plan(column, NOISE, [line] * len(plans[at].lines), size.std()))
+    closest = {plan.column: at for at, plan in enumerate(plans) if plan.column < len(shown)}
+    for at in sorted({*closest.values(), *(at for at, plan in enumerate(plans) if plan.kind == RELATION)}):
+        size = np.minimum(np.abs(residuals[:, at]), LARGEST)
+        if size.mean() > SMOOTH:
+            line = Line(np.array([at]), np.ones(1), np.mean(size**2))
+            noise.append(
+                Plan(plans[at].column, NOISE, [line] * len(plans[at].lines), max(np.std(size**2), 1.4))
+            )
     return noise
 
 
@@ -140,7 +150,7 @@ def _lowest_spreads(plans: list[Plan], least: np.ndarray, structure: Structure) 
         noise = 1.0 if plan.kind == NOISE else least[at] / plan.unit
         lowest[at] = noise / np.sqrt(averages.SPANS)
         if plan.kind == NOISE:
-            lowest[at, :2] = 1.0, UNWATCHED  # A few records say nothing about noise.
+            lowest[at] += SKEW / np.array(averages.SPANS)
         elif plan.kind != MOVEMENT:
             lowest[at] = np.maximum(lowest[at], structure.steady[plan.column] / plan.unit)
     return lowest
@@ -153,6 +163,9 @@ def _with_leaks(spread: np.ndarray, plans: list[Plan], wanders: np.ndarray) -> n
             terms, weights, _ = plan.lines[-1]
             leak = abs(weights[terms // TAPS == plan.column].sum()) * plans[at - 1].unit / plan.unit
             spread[at] = np.maximum(spread[at], LEAK * leak * spread[at - 1, 1])
+        if plan.kind == NOISE:
+            source = spread[plan.lines[-1].terms[0]]
+            spread[at] = np.maximum(spread[at], NLEAK * source[source < UNWATCHED][-1] ** 2 / plan.unit)
     return spread
 
 

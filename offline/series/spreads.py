@@ -10,6 +10,8 @@ WANDER = 3.0
 UNWATCHED = 1e9
 POWER = 3
 DRIFT = 0.0
+UNSURE = 2
+LONG = 5
 
 
 def wander(values: np.ndarray) -> np.ndarray:
@@ -29,4 +31,5 @@ def spreads(means: np.ndarray) -> np.ndarray:
     variance[:, 2:] = np.maximum(variance[:, 2:], (variance * spans)[:, :2].max(axis=1)[:, None] / spans[2:])
     tail = np.quantile(np.abs(means), TAIL_QUANTILE, axis=0) / TAIL_SIZE
     spread = np.maximum(np.sqrt(variance + DRIFT**2), tail) * np.exp(WANDER * wander(means) ** POWER)
-    return np.where(spans * PARTS > max(len(means), SPANS[1] * PARTS), UNWATCHED, spread)
+    spread *= 1 + UNSURE * spans / len(means)
+    return np.where(spans * LONG > max(len(means), SPANS[1] * PARTS), UNWATCHED, spread)

@@ -12,6 +12,10 @@ from monitor.core.series.columns import Columns
 MOST_CATEGORIES = 12
 RATE_SPREAD = 0.17  # as a share of the typical production rate
 NOISE_FLOOR = 0.02  # as a share of a column's spread
+TWINS = 0.1
+STEP = 0.1
+AGREEING = 0.5
+PAIRS = 2000
 BLOCK = 8  # records
 
 
@@ -47,14 +51,18 @@ def find_structure(values: np.ndarray, schema: Schema, declared: list[tuple[int,
     layout = Columns(
         group=group,
         typical=typical,
+        fading=np.zeros(groups),
         categories=np.array(categories, np.int64).reshape(-1, 2),
         centres=np.zeros((1, width)),
         discriminants=np.zeros((1, width + 1)),
     )
     columns = layout.of(values)
-    layout = replace(layout, centres=columns.mean(axis=0, keepdims=True))
+    fading = [_fading(columns[:, :signals][:, group == k], columns[:, signals + k]) for k in range(groups)]
+    layout = replace(layout, fading=np.array(fading), centres=columns.mean(axis=0, keepdims=True))
+    # Signals that are always about equal are more likely twin sensors than flows, and must stay in range.
+    flows = np.array([np.ptp(np.log(typical[group == k])) > TWINS for k in range(groups)], bool)
 
-    def extended(own: np.ndarray, rate: float, category: float) -> np.ndarray:
+    def extended(own: np.ndarray, rate: float | np.ndarray, category: float) -> np.ndarray:
         return np.concatenate([own, np.full(groups, rate), np.full(len(categories), category)])
 
     step = np.where(group >= 0, resolution / np.where(group >= 0, typical, 1), resolution) * ~(switch | named)
@@ -68,12 +76,23 @@ def find_structure(values: np.ndarray, schema: Schema, declared: list[tuple[int,
         informative=extended(~named & (levels > 1), True, True).astype(bool),
         family=np.append(np.where(group >= 0, width + group, np.arange(signals)), np.arange(signals, width)),
         floor=np.maximum(floor, 1e-9),
-        steady=extended(np.maximum(0.1 * step, constant), RATE_SPREAD, 0),
+        steady=extended(np.maximum(STEP * step, constant), RATE_SPREAD * flows, 0),
+    )
+
+
+def _fading(ratios: np.ndarray, rate: np.ndarray) -> float:
+    """How fast ratios get noisier as the rate falls. Where history cannot tell, the answer is halfway."""
+    noise = np.abs(np.diff(ratios, axis=0)).mean(axis=1)
+    noise, level = np.log(noise + 0.1 * noise.mean() + 1e-12), np.log(rate[1:] / rate[1:].mean())
+    doubt = 10 * noise.var() + 1e-9
+    return float(
+        np.clip((0.5 * doubt - 1.2 * level @ (noise - noise.mean())) / (doubt + level @ level), 0, 1)
     )
 
 
 def block_means(values: np.ndarray, block: int = BLOCK) -> np.ndarray:
-    return values[: len(values) // block * block].reshape(-1, block, values.shape[1]).mean(axis=1)
+    count = len(values) // block
+    return values[: count * block].reshape(count, block, values.shape[1]).mean(axis=1)
 
 
 def _ratio_groups(values: np.ndarray, positive: np.ndarray, declared: list[tuple[int, int]]) -> np.ndarray:
@@ -83,15 +102,16 @@ def _ratio_groups(values: np.ndarray, positive: np.ndarray, declared: list[tuple
     linked = np.zeros((signals, signals), bool)
     flows = np.flatnonzero(positive)
     levels = np.log(np.maximum(block_means(values[:, flows]), 1e-300))
-    if len(levels) >= 4 and len(flows) > 1:
-        first, second = np.random.default_rng(0).integers(len(levels), size=(2, 1000))
-        changes = levels[first] - levels[second]
+    if len(levels) >= 4:
+        random = np.random.default_rng(0)
+        apart = np.geomspace(1, len(levels) - 1, PAIRS).astype(int)
+        first = random.integers(len(levels) - apart)
+        changes = levels[first + apart] - levels[first]
+        noise = robust_spread(np.diff(levels, axis=0))
         for at, flow in enumerate(flows):
-            large = changes[np.argsort(-np.abs(changes[:, at]))[:300]]
-            large = large[np.abs(large[:, at]) > 0.03]
-            if len(large) >= 50:
-                linked[flow, flows] = (np.abs(large / large[:, [at]] - 1) < 0.15).mean(axis=0) > 0.5
-        linked &= linked.T
+            large = changes[np.abs(changes[:, at]) > max(8 * noise[at], 0.03)]
+            if len(large) >= PAIRS / 100:
+                linked[flow, flows] = (np.abs(large / large[:, [at]] - 1) < 0.15).mean(axis=0) > AGREEING
     for pair in declared:
         linked[pair] = positive[list(pair)].all()
     _, component = connected_components(linked, directed=False)

@@ -19,10 +19,13 @@ MARGIN = 0.7  # Aim this far inside the budget, as the rate is only an estimate.
 RELIABLE = 8  # raises; a rate that fewer would show is extrapolated
 LOWEST, HIGHEST = 3.0, 0.9 * PAST_LIMIT
 DELAYS = (0, 1, 3, 9, 27)
-DELAY_WORTH = 0.04  # One more record of on-delay must lower the threshold by this share.
+DELAY_WORTH = 0.1  # One more record of on-delay must lower the threshold by this share.
 CLEARING = (0.55, 0.75, 0.95)
 FACTORS = np.exp(np.linspace(-0.6, 0.9, 21))  # of the budget's threshold
 FEW_FAULTS = 5
+SLOPE = 1.0
+LONGEST = 20
+TT = 8
 
 
 class Trace(NamedTuple):
@@ -38,7 +41,7 @@ class Trace(NamedTuple):
 class Shape(NamedTuple):
     clearing: float = 0.75
     on_delay: int = 1
-    off_delay: int = 3
+    off_delay: int = 1
 
     def at(self, threshold: float) -> AlarmPolicy:
         level = float(f"{min(threshold, HIGHEST):.3g}")
@@ -92,14 +95,16 @@ def _limit(normal: Trace, shape: Shape, period: float, budget: float) -> float:
     """Come down from the top until there are enough raises to count, then go back up along a normal tail."""
     rows = len(normal.score)
     most_raises, most_rows = MARGIN * budget * rows * period / DAY, MARGIN * MOST_TIME * rows
-    shares = np.geomspace(1 / rows, 0.5, 40)
+    shares = np.geomspace(1 / rows, 0.8, 40)
     for level in np.unique(np.quantile(normal.score, 1 - shares))[::-1]:
         alarm = alarms(shape.at(level), normal)
-        raises, time = len(runs(normal.asset, alarm).start), np.count_nonzero(alarm)
-        excess = max(raises / most_raises, time / most_rows)
-        if excess >= 1 and (raises >= RELIABLE or time > 10 * most_rows):
+        start, stop = runs(normal.asset, alarm)
+        # One long excursion is more likely an unlabelled fault than a reason to go deaf.
+        raises, time = len(start), np.minimum(stop - start, max(LONGEST, most_rows / 3)).sum()
+        excess = max(max(raises, 1) / most_raises, time / most_rows)
+        if excess >= 1 and (raises >= RELIABLE or time > 10 * max(most_rows, TT)):
             break
-    return max(np.sqrt(level**2 + 2 * np.log(max(excess, 1.0))), LOWEST)
+    return max(level + SLOPE * np.log(max(excess, 1.0)) / max(level, 2.0), LOWEST)
 
 
 class _Grid:

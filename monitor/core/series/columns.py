@@ -15,6 +15,7 @@ SMALLEST_SHARE = 1e-3  # of a flow's typical value; a logarithm needs something 
 class Columns(Struct, frozen=True, kw_only=True):
     group: np.ndarray  # per signal: its ratio group, or -1
     typical: np.ndarray  # per signal
+    fading: np.ndarray  # per group: 0 if the meters' noise is a share of the flow, 1 if it is fixed
     categories: np.ndarray  # int64, indicator columns × (signal, category)
     centres: np.ndarray  # modes × columns
     discriminants: np.ndarray  # modes × (columns + 1): each mode's log-likelihood, but for a shared term
@@ -22,14 +23,17 @@ class Columns(Struct, frozen=True, kw_only=True):
 
     @property
     def groups(self) -> int:
-        return int(self.group.max()) + 1
+        return len(self.fading)
 
     def of(self, values: np.ndarray) -> np.ndarray:
         return _derive(values, self.group, self.groups, self.typical, self.categories)
 
-    def centred(self, memory: np.ndarray, asset: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """`memory` holds one number for each mode."""
-        return _centre(memory, asset, self.of(values), self.centres, self.discriminants, self.loyalty)
+    def centred(
+        self, memory: np.ndarray, asset: np.ndarray, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Also return each group's gain, by which its ratios were multiplied. `memory` is assets × modes."""
+        modes = self.centres, self.discriminants, self.loyalty
+        return _centre(memory, asset, self.of(values), self.group, self.fading, *modes)
 
 
 @njit(cache=True)
@@ -62,12 +66,14 @@ def _centre(
     behind: np.ndarray,
     asset: np.ndarray,
     columns: np.ndarray,
+    group: np.ndarray,
+    fading: np.ndarray,
     centres: np.ndarray,
     discriminants: np.ndarray,
     loyalty: float,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     modes, width = centres.shape
-    fit = np.zeros(modes)
+    fit, gain = np.zeros(modes), np.empty((len(columns), len(fading)))
     for row in range(len(columns)):
         best = 0
         if modes > 1:
@@ -79,6 +85,10 @@ def _centre(
                     best = mode
             for mode in range(modes):
                 behind[asset[row], mode] = min(fit[best] - fit[mode], loyalty)
+        for own in range(len(fading)):
+            gain[row, own] = columns[row, len(group) + own] ** fading[own]
         for column in range(width):
             columns[row, column] -= centres[best, column]
-    return columns
+            if column < len(group) and group[column] >= 0:
+                columns[row, column] *= gain[row, group[column]]
+    return columns, gain

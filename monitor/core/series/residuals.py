@@ -13,8 +13,9 @@ SEEN, LAST_TIME, DOUBT = range(3)
 CLOCK_SIZE = 3
 
 # What a residual takes as given: nothing, the other columns, or those and the column's own past.
-# A noise residual is the size of another residual's change from one record to the next.
+# A noise residual is the square of another residual.
 LEVEL, RELATION, MOVEMENT, NOISE = range(4)
+PRECEDENCE = (1.0, 1.0, 0.9, 0.5)  # when blame is given: a shift also shows as movement and as noise
 LARGEST = 4.0  # spreads; no single record counts for more in an average
 
 
@@ -24,27 +25,15 @@ class Residuals(Struct, frozen=True, kw_only=True):
     column: np.ndarray
     kind: np.ndarray
     terms: np.ndarray  # where each residual's terms begin, and where the last one's end
-    tap: np.ndarray  # per term: column × TAPS + tap, or for noise the residual that it follows
+    tap: np.ndarray  # per term: column × TAPS + tap, or for noise the residual that it squares
     weight: np.ndarray
     offset: np.ndarray
     spread: np.ndarray
     reliance: np.ndarray  # the error, in spreads, that comes of not knowing the past
 
-    def of(self, memory: np.ndarray, asset: np.ndarray, taps: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-        return _residuals(
-            memory,
-            asset,
-            taps,
-            doubt,
-            self.column,
-            self.kind,
-            self.terms,
-            self.tap,
-            self.weight,
-            self.offset,
-            self.spread,
-            self.reliance,
-        )
+    def of(self, taps: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        sums = self.kind, self.terms, self.tap, self.weight, self.offset
+        return _residuals(taps, doubt, *sums, self.spread, self.reliance)
 
 
 @njit(cache=True)
@@ -87,11 +76,8 @@ def tap_memory_size(columns: int) -> int:
 
 @njit(cache=True, error_model="numpy")
 def _residuals(
-    memory: np.ndarray,
-    asset: np.ndarray,
     taps: np.ndarray,
     doubt: np.ndarray,
-    column: np.ndarray,
     kind: np.ndarray,
     terms: np.ndarray,
     tap: np.ndarray,
@@ -105,9 +91,7 @@ def _residuals(
         for at in range(len(kind)):
             total = -offset[at]
             if kind[at] == NOISE:
-                source = tap[terms[at]]
-                total += min(abs(out[row, source] - memory[asset[row], column[at]]), LARGEST)
-                memory[asset[row], column[at]] = out[row, source]
+                total += min(abs(out[row, tap[terms[at]]]), LARGEST) ** 2
             else:
                 for term in range(terms[at], terms[at + 1]):
                     total += weight[term] * taps[row, tap[term]]
