@@ -116,6 +116,7 @@ class YamlFile:
         fields, values, prefix = {field.name: field for field in kind.fields}, {}, f"{key}." if key else ""
         for name, (label, value) in entries.items():
             if name not in fields:
+                name = name.partition(":")[0]  # What follows may be a value typed without its space.
                 self._wrong(label, prefix + name, _unknown_key_advice(name, list(fields)))
                 continue
             self._lines[prefix + name] = label.start_mark.line + 1
@@ -196,6 +197,8 @@ def _number(text: str, kind: types.IntType | types.FloatType, text_form: str) ->
 def _unknown_key_advice(name: str, known: list[str]) -> str:
     if name == "password":
         return "a password does not belong in this file; use password_env or password_file"
+    if name in known:
+        return "put a space after the colon"
     close = difflib.get_close_matches(name.lower(), known, 1)
     return f"unknown key; {f'did you mean {close[0]}?' if close else 'the keys here are ' + ', '.join(known)}"
 

@@ -3,14 +3,12 @@
 from monitor.mqtt.client import make_client, parse_url
 from monitor.mqtt.connection import Connection
 from monitor.mqtt.frames import DUP, MAX_PAYLOAD, QOS, RETAIN, Delivery
-from monitor.mqtt.link import RECEIVE_MAXIMUM
 from monitor.mqtt.topics import fill_topic
 
 __all__ = [
     "DUP",
     "MAX_PAYLOAD",
     "QOS",
-    "RECEIVE_MAXIMUM",
     "RETAIN",
     "Connection",
     "Delivery",

@@ -4,6 +4,7 @@ import selectors
 import ssl
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from monitor.mqtt.client import make_client
 from monitor.mqtt.frames import FrameReader
+from monitor.mqtt.tls import TlsSocket
 from monitor.settings import BrokerSettings
 
 RECEIVE_MAXIMUM = 20_000  # unacknowledged messages that an MQTT 5 broker may send
@@ -22,7 +24,6 @@ ENOUGH_BYTES = 4 << 20
 _CHUNK = 1 << 16
 _ANSWER_WITHIN = 10.0
 _PINGREQ = b"\xc0\x00"
-_NOT_NOW = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
 class Refused(ConnectionError):
@@ -70,7 +71,7 @@ class BulkSocket:
         return len(self._reader) >= ENOUGH_MESSAGES or self._reader.size >= ENOUGH_BYTES
 
     def flush(self) -> None:
-        with suppress(*_NOT_NOW):
+        with suppress(BlockingIOError):
             while self._sending or self.outgoing:
                 if not self._sending:
                     self._sending = bytes(self.outgoing)
@@ -93,13 +94,13 @@ class BulkSocket:
         return True
 
     def _read(self) -> bytes:
-        # TLS and WebSockets hand over one small record a call.
+        # WebSockets hand over one small frame a call.
         pieces, size, recv = [], 0, self._transport.recv
         try:
             while size < _CHUNK and (piece := recv(_CHUNK)):
                 pieces.append(piece)
                 size += len(piece)
-        except _NOT_NOW:
+        except BlockingIOError:
             return b"".join(pieces)
         if not pieces:
             raise ConnectionError("the broker closed the connection")
@@ -134,6 +135,8 @@ class Link:
             return self.socket
 
         client._create_socket = create_bulk_socket  # type: ignore[method-assign]
+        if context := client._ssl_context:
+            client._ssl_wrap_socket = partial(TlsSocket, context, client.host)  # type: ignore[method-assign, assignment]
         if self.protocol == "5":
             wishes = Properties(PacketTypes.CONNECT)
             wishes.SessionExpiryInterval = min(round(broker.session_expiry), 0xFFFF_FFFF)

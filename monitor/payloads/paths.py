@@ -51,8 +51,7 @@ class Places:
         self.containers[NOWHERE] = SKIP
         self.has_positions = [any(key.isdecimal() for key in edges) for edges in self._edges]
         end = Cache(partial(self._step, {}))
-        steps = (Cache(partial(self._step, edges)) if edges else end for edges in self._edges)
-        self.steps = np.fromiter(steps, object)
+        self.steps = [Cache(partial(self._step, edges)) if edges else end for edges in self._edges]
 
     def _add(self, place: int, keys: list[str]) -> int:
         for key in map(name_key, keys):

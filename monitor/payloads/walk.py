@@ -83,7 +83,7 @@ def _members(objects: Cells, places: Places) -> Cells:
     if (count := len(scope)) and not np.count_nonzero(place != place[0]):
         codes = map(places.steps[place[0]].__getitem__, keys)
     else:
-        codes = map(getitem, places.steps[place].repeat(sizes).tolist(), keys)
+        codes = map(getitem, map(places.steps.__getitem__, place.repeat(sizes).tolist()), keys)
     raws = np.fromiter(chain.from_iterable(map(dict.values, dicts)), object, count)
     return Cells(raws, np.fromiter(codes, np.int64, count), scope)
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -151,6 +152,14 @@ def test_websockets_through_a_gateway(broker, certificates, scheme):
     context, ca = (certificates.server_context, certificates.ca) if scheme == "wss" else (None, None)
     with websocket_gateway(broker, context) as port:
         assert_round_trip(broker, f"{scheme}://127.0.0.1:{port}/mqtt", ca_file=ca)
+
+
+def test_mosquittos_own_websockets(tmp_path):
+    if b"Websockets support not available" in Path(program("mosquitto")).read_bytes():
+        pytest.skip("this Mosquitto was built without WebSockets")
+    port = free_port()
+    with Broker(tmp_path, f"listener {port} 127.0.0.1\nprotocol websockets\nsocket_domain ipv4") as broker:
+        assert_round_trip(broker, f"ws://127.0.0.1:{port}")
 
 
 @contextmanager

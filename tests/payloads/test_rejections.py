@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import pytest
 
 from monitor.mqtt import MAX_PAYLOAD
@@ -57,3 +60,12 @@ def test_ever_new_keys_and_topics_make_no_assets_and_fill_no_memory(monkeypatch)
     assert list(reader.assets) == ["a"]
     assert len(reader.decoder._assets.names) < 100
     assert len(reader.decoder._route_of) <= 50
+
+
+def test_a_decoder_that_a_reload_replaced_is_freed():
+    reader = Reader()
+    reader.read(GOOD)
+    names = weakref.ref(reader.decoder._assets)
+    del reader
+    gc.collect()
+    assert names() is None
