@@ -7,12 +7,13 @@ import numpy as np
 from monitor.settings import TrainSettings
 from offline import sensitivity
 from offline.evaluate import Referee, judged_labels
-from offline.history import NORMAL
+from offline.history import FAULT, NORMAL
 from offline.retrain.evidence import Entrant
 from offline.retrain.recipe import Change
 
 MOST_LOST_SHARE = 0.05
 CLEARLY_COVERED = 0.5  # A fault that is barely caught may be lost or won by any refit.
+FLOOD = 3.0  # times history's share of rows in alarm
 MOST_STEP_GROWTH = 2.0
 STEPPED_SIGNALS = 8
 
@@ -36,12 +37,14 @@ class Step(NamedTuple):
 
 def known_faults(current: Entrant, challenger: Entrant) -> KnownFaults:
     old, new = _covered(current), _covered(challenger)
-    caught, still = int(np.count_nonzero(old)), int(np.count_nonzero(new))
     if current.history.schema.period:
-        lost = int(np.count_nonzero((old >= CLEARLY_COVERED) & (new == 0)))
+        lost = np.count_nonzero((old >= CLEARLY_COVERED) & (new == 0))
     else:
-        lost = max(caught - still, 0)  # Rows near the threshold change sides both ways.
-    return KnownFaults(len(old), caught, still, lost)
+        # A flood of alarms catches faults by accident. Then only the history's faults count.
+        flood = current.on_live.alarm.mean() > FLOOD * current.on_history.alarm.mean()
+        counted = np.count_nonzero(judged_labels(current.history) == FAULT) if flood else len(old)
+        lost = max(old[:counted].sum() - new[:counted].sum(), 0)  # Rows near the threshold go both ways.
+    return KnownFaults(len(old), int(np.count_nonzero(old)), int(np.count_nonzero(new)), int(lost))
 
 
 def smallest_steps(
