@@ -59,10 +59,10 @@ def screen(history: History, settings: TrainSettings) -> History:
 
 
 def suspicions(history: History) -> list[str]:
-    """Name the columns that tell faults from normal rows almost alone. A sound sensor may, so they stay in."""
+    """Name the columns that tell the label almost alone. A sound sensor may, so they stay in."""
     return [
-        f"{signal.name} alone all but gives the label away. If it is only known after a fault, the cost above "
-        "is too good to be true: leave it out with --ignore."
+        f"{signal.name} alone all but gives the label away. If it is only known after a fault, "
+        "the cost is too good to be true: leave it out with --ignore."
         for signal, column, labels in _columns(history)
         if labels is not None and _tells_alone(signal, column, labels)
     ]
@@ -91,7 +91,7 @@ def _identifies(signal: Signal, column: np.ndarray) -> str | None:
 
 
 def _records_outcome(column: np.ndarray, labels: np.ndarray | None) -> str | None:
-    """Such as a fault code or the minutes of downtime: one value or a blank on normal rows, others on faults."""
+    """Such as a fault code or downtime: one value or a blank on normal rows, and others on faults."""
     if labels is None or not (labels == NORMAL).any():
         return None
     code, labels = pd.factorize(column[labels >= 0], use_na_sentinel=False)[0], labels[labels >= 0]

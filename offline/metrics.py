@@ -62,14 +62,18 @@ def confusion(labels: np.ndarray, alarm: np.ndarray) -> Confusion:
     return Confusion(*(int(np.count_nonzero(cell)) for cell in cells))
 
 
-def cost_interval(counts: Confusion, miss: float, false_alarm: float) -> tuple[float, float]:
-    """A 95% interval for the cost of as many faults and normal rows again, from Jeffreys priors on both rates.
+def cost_interval(
+    counts: Confusion, miss: float, false_alarm: float, copies: float = 1.0
+) -> tuple[float, float]:
+    """A 95% interval for the cost, from Jeffreys priors on both error rates.
 
     Unlike a bootstrap, it does not shrink to nothing when a handful of faults were all caught.
+    Rows that each appear `copies` times are that much less evidence.
     """
     random, cost = np.random.default_rng(0), counts.cost(miss, false_alarm)
-    costs = miss * counts.faults * random.beta(counts.missed + 0.5, counts.caught + 0.5, DRAWS)
-    costs += false_alarm * counts.normals * random.beta(counts.false_alarms + 0.5, counts.quiet + 0.5, DRAWS)
+    caught, false_alarms, missed, quiet = np.array(counts) / copies + 0.5
+    costs = miss * counts.faults * random.beta(missed, caught, DRAWS)
+    costs += false_alarm * counts.normals * random.beta(false_alarms, quiet, DRAWS)
     low, high = np.quantile(costs, [0.025, 0.975])
     return min(float(low), cost), max(float(high), cost)
 

@@ -14,7 +14,7 @@ FUSED = 4  # dimensions summed in one pass over a cell
 def k_means(
     rows: np.ndarray, centres: np.ndarray, tolerance: float, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's nearest centre, and the centres, once a step gains under `tolerance` of the squared error."""
+    """Each row's cluster, and the centres, once a step gains under `tolerance` of the squared error."""
     mean = rows.mean(axis=0)
     rows, centres = rows - mean, centres - mean
     cluster, error = _nearest_centre(rows, centres), np.inf

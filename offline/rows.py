@@ -11,9 +11,9 @@ from monitor.errors import PlantwatchError
 from monitor.settings import TrainSettings
 from offline import audit
 from offline.contest import field, fit_classifier, unlabelled
-from offline.contest.rows import FOLDS, balanced_sample, stratified_folds
+from offline.contest.rows import FOLDS, balanced_sample, originals, stratified_folds
 from offline.history import FAULT, NORMAL, UNKNOWN, History
-from offline.metrics import Confusion, break_even, confusion, cost_interval
+from offline.metrics import break_even, confusion, cost_interval
 from offline.trained import Estimate, HeldOut, Trained
 
 FEW_FAULTS = 20
@@ -25,7 +25,7 @@ USUAL = 0.05, 0.5, 0.95
 def fit_rows(history: History, settings: TrainSettings) -> Trained:
     field(settings.method)
     values, labels, categorical = history.records.values, usable_labels(history), category_columns(history)
-    seed, limits = settings.seed % 2**32, _limits(history.schema, settings)
+    seed, limits = settings.seed % 2**32, declared_limits(history.schema, settings)
     if history.labels is None:
         fitted, threshold = unlabelled.fit_distance(values, labels, categorical, seed), unlabelled.THRESHOLD
     else:
@@ -46,7 +46,7 @@ def fit_rows(history: History, settings: TrainSettings) -> Trained:
     )
     policy = AlarmPolicy(threshold=threshold, clear_below=threshold)
     score = np.where(history.usable, with_limits(fitted.out_of_fold, limits, values), np.nan)
-    estimate = None if history.labels is None else _estimate(confusion(labels, score >= threshold), settings)
+    estimate = None if history.labels is None else _estimate(values, labels, score >= threshold, settings)
     return Trained(
         model=Model(schema=history.schema, detector=detector, policy=policy),
         held_out=HeldOut(score, score >= threshold),
@@ -84,7 +84,7 @@ def category_columns(history: History) -> list[int]:
     return [at for at, signal in enumerate(history.schema.signals) if signal.categories]
 
 
-def _limits(schema: Schema, settings: TrainSettings) -> tuple[Limit, ...]:
+def declared_limits(schema: Schema, settings: TrainSettings) -> tuple[Limit, ...]:
     def column(name: str) -> int:
         if name not in schema.names or schema.signals[schema.names.index(name)].categories:
             raise PlantwatchError(f"an alarm limit names {name!r}, which is no numeric signal in the history")
@@ -131,9 +131,10 @@ def _importance(classifier: Classifier, rows: np.ndarray) -> np.ndarray:
     return moved / (moved.sum() or 1.0)
 
 
-def _estimate(counts: Confusion, settings: TrainSettings) -> Estimate:
+def _estimate(values: np.ndarray, labels: np.ndarray, alarm: np.ndarray, settings: TrainSettings) -> Estimate:
     miss, false_alarm = settings.cost_miss, settings.cost_false_alarm
-    low, high = cost_interval(counts, miss, false_alarm)
+    counts, copies = confusion(labels, alarm), len(labels) / (originals(values, labels).max() + 1)
+    low, high = cost_interval(counts, miss, false_alarm, copies)
     return Estimate(
         cost=counts.cost(miss, false_alarm),
         low=low,
@@ -172,3 +173,6 @@ def _cautions(estimate: Estimate | None, settings: TrainSettings) -> list[str]:
         policy = "never" if estimate.never_alarm <= estimate.always_alarm else "always"
         lines.append(f"Within its interval, the model is no better than {policy} alarming.")
     return lines
+
+
+_limits = declared_limits

@@ -1,4 +1,4 @@
-"""K-means SMOTE-LOF, after Li, Chen, Wu and Zong (2022). docs/methods.md gives our reading of its formulas."""
+"""K-means SMOTE-LOF, after Li, Chen, Wu and Zong (2022), as docs/methods.md reads it."""
 
 from collections.abc import Sequence
 from math import isqrt
@@ -158,7 +158,7 @@ def _summed_distance(rows: np.ndarray) -> float:
 
 
 def _closeness(distance: np.ndarray) -> np.ndarray:
-    """Inverse distances. A distance of zero counts as the smallest other one, so it cannot take everything."""
+    """Inverse distances. A distance of zero counts as the next smallest, or it would take everything."""
     smallest = np.where(distance > 0, distance, np.inf).min(axis=-1, keepdims=True)
     return 1 / np.maximum(distance, np.where(np.isfinite(smallest), smallest, 1.0))
 

@@ -74,7 +74,7 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
         for limit in self.limits:
             values = limit.values(records.values)
             for row in np.flatnonzero(limit.broken(values)):
-                reasons[row] = f"{limit.name} {_number(values[row])}, past its alarm limit"
+                reasons[row] = f"{limit.name} {format_number(values[row])}, past its alarm limit"
         return reasons
 
     def _suspects(self, values: np.ndarray) -> np.ndarray:
@@ -102,12 +102,15 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
             kind = signal.categories[int(value)] if value >= 0 else "of a new kind"
             usual = "" if value == typical else f", usually {signal.categories[int(typical)]}"
             return f"{signal.name} {kind}{usual}"
-        reading = f"{signal.name} {_number(value)} {signal.unit}".rstrip()
+        reading = f"{signal.name} {format_number(value)} {signal.unit}".rstrip()
         low, high = self.low.item(column), self.high.item(column)
         if low < high and not low <= value <= high:
-            return f"{reading}, usually {_number(low)} to {_number(high)}"
-        return reading if value == typical else f"{reading}, typically {_number(typical)}"
+            return f"{reading}, usually {format_number(low)} to {format_number(high)}"
+        return reading if value == typical else f"{reading}, typically {format_number(typical)}"
 
 
-def _number(value: float) -> str:
+def format_number(value: float) -> str:
     return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+_number = format_number

@@ -118,7 +118,7 @@ def _walk(
     children: np.ndarray,
     value: np.ndarray,
 ) -> np.ndarray:
-    """No branch depends on the data: a row that has reached its leaf is overwritten in the list of walkers."""
+    """A row that has reached its leaf is overwritten in the list of walkers, which needs no branch."""
     out = np.zeros(len(inputs))
     nodes, walkers = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint32)
     for start in range(0, len(inputs), BLOCK):

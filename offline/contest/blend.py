@@ -10,7 +10,7 @@ from scipy.special import expit
 from offline.contest.rows import Fold, balanced_sample
 
 MOST_ROWS = 60_000
-# With a few dozen faults, free weights would fit noise. These pull them towards equal shares of a usual total.
+# With a few dozen faults, free weights fit noise. These pull them towards equal shares of a usual total.
 TOWARDS_EQUAL = 2.0
 TOWARDS_TOTAL = 1.0
 USUAL_SPREAD = 2.0  # of log odds

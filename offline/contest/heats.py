@@ -11,7 +11,6 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import Progress
 from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from monitor.core.scorers import Classifier, Member
@@ -52,13 +51,13 @@ class Heats:
     def running(self, fits: int) -> Iterator[None]:
         """Show a progress bar for about this many fits."""
         self._progress.update(self._bar, total=fits)
-        quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        with self._progress, _thread_pools().limit(limits=1), quiet:
+        # Warnings are swallowed, not filtered: scikit-learn resets the filters, which all threads share.
+        with self._progress, _thread_pools().limit(limits=1), warnings.catch_warnings(record=True):
             yield
             self._progress.update(self._bar, completed=fits)
 
     def out_of_fold(self, field: Sequence[Candidate], folds: Sequence[Fold]) -> tuple[np.ndarray, list[str]]:
-        """Rows × candidates of raw scores, NaN in a fold that had one class to learn from; and their notes."""
+        """Raw scores, rows × candidates, and notes. A fold with one class to learn from gets NaN."""
         samples = self._samples(field)
         folds = [fold for fold in folds if all(self._has_both(fold[0], sample) for sample in samples)]
         terms = self._terms([train for train, _ in folds])

@@ -1,4 +1,4 @@
-"""Logistic regression on a fixed number of bumps, so that neither fitting nor scoring slows as an SVM's does."""
+"""Logistic regression on a fixed number of bumps, so that it does not slow down as an SVM does."""
 
 from typing import Self
 

@@ -18,15 +18,19 @@ def balanced_sample(labels: np.ndarray, most: int, seed: int) -> np.ndarray:
     return np.sort(np.concatenate([rare, common]))
 
 
-def stratified_folds(values: np.ndarray, labels: np.ndarray, seed: int) -> list[Fold]:
-    """Copies of a row share a fold, so that none is tested on a fit that has seen it.
+def originals(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A number from 0 for each row, which its copies share.
 
-    Where nine rows in ten are repeats, the columns simply have few values, and rows are dealt singly.
+    Where nine rows in ten are repeats, the columns simply have few values, and no row counts as a copy.
     """
     group, distinct = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(values), index=False).to_numpy())
-    fewest = min(len(np.unique(group[labels == label])) for label in (0, 1))
-    if len(distinct) < len(labels) / 10 or fewest < FOLDS:
-        group = np.arange(len(labels))
+    fewest = min(np.count_nonzero(np.bincount(group[labels == label])) for label in (0, 1))
+    return np.arange(len(labels)) if len(distinct) < len(labels) / 10 or fewest < FOLDS else group
+
+
+def stratified_folds(values: np.ndarray, labels: np.ndarray, seed: int) -> list[Fold]:
+    """Copies of a row share a fold, so that none is tested on a fit that has seen it."""
+    group = originals(values, labels)
     kind = np.full(group.max() + 1, -1)
     for label in (0, 1):
         kind[group[labels == label]] = label

@@ -34,7 +34,7 @@ def fit_classifier(
     light: bool = False,
     categorical: Sequence[int] = (),
 ) -> Fitted:
-    """Rows labelled -1 are scored but not learned from. A light field suits features that are already rich."""
+    """Rows labelled -1 are scored but not learned from. A light field suits ready-made features."""
     candidates = field(method, light=light)
     heats = Heats(features, labels, categorical, pairs=candidates is FIELD, seed=seed)
     with heats.running(len(candidates) * (len(folds) + 1)):

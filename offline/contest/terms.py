@@ -60,7 +60,7 @@ def plain_terms(columns: np.ndarray, categorical: Sequence[int]) -> np.ndarray:
 
 
 def _pair_terms(columns: np.ndarray, ranked: np.ndarray) -> np.ndarray:
-    """Pairs of telling columns, and pairs that move together, whose ratio may go wrong while both look right."""
+    """Pairs of telling columns, and pairs that move together, whose ratio may fail while both look right."""
     first, second = np.triu_indices(len(ranked), 1)
     ranks = columns[:, ranked].argsort(axis=0, kind="stable").argsort(axis=0)
     closest = np.argsort(-np.abs(np.corrcoef(ranks.T)[first, second]), kind="stable")[:CORRELATED_PAIRS]
