@@ -101,7 +101,7 @@ class Connection:
 
     def close(self) -> None:
         if self._attempt:
-            self._attempt.add_done_callback(lambda done: done.exception() or done.result().close())
+            self._attempt.add_done_callback(lambda done: None if done.exception() else done.result().close())
         if self._link:
             self._link.close()
         self._link = self._attempt = None

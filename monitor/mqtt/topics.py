@@ -83,7 +83,7 @@ def overlap(first: str, second: str) -> bool:
 
 def cover(first: str, second: str) -> str:
     """The narrowest filter that matches all that either does."""
-    levels = []
+    levels: list[str] = []
     for one, other in zip_longest(first.split("/"), second.split("/"), fillvalue="#"):
         if "#" in (one, other):
             return "/".join([*levels, "#"])

@@ -33,6 +33,7 @@ from monitor.settings import InputSettings
 REBIRTH_INTERVAL = 30 * SECOND  # for each node
 _TYPES = {f"{level}{kind}" for level in "ND" for kind in ("BIRTH", "DATA", "DEATH")}
 _UNBORN = Birth()
+_ALONE = 1  # in a code: the value shares no record with its message's others
 
 
 class _Input:
@@ -40,7 +41,7 @@ class _Input:
         self.model, self.settings, self.schema = model, settings, schema
         self.pattern = SparkplugPattern(settings.topic)
         self.tags = Tags(schema, settings.rename, settings.tag, assets)
-        self.cells: list[Any] = []  # Found's six columns for each value in turn, with times in milliseconds
+        self.cells: list[Any] = []  # for each value in turn: its message, its code, its milliseconds, itself
         self.is_good = Cache(self._is_good)
         self._values = Values(schema)
 
@@ -52,11 +53,11 @@ class _Input:
 
     def take(self) -> Found:
         cells, self.cells = self.cells, []
-        message, record, asset = (np.array(cells[column::6], np.int64) for column in range(3))
-        stamp, signal = np.array(cells[3::6], np.uint64), np.array(cells[4::6], np.int64)
+        message, code = np.fromiter(cells[0::4], np.int64), np.fromiter(cells[1::4], np.int64)
+        stamp, signal = np.fromiter(cells[2::4], np.uint64), (code >> SIGNAL_SHIFT & FIELD) - 1
         time = np.where(stamp, np.minimum(stamp, LATEST // 1000).astype(np.int64) * 1000, NO_TIME)
-        value = self._values.read(np.array(cells[5::6], object), signal)
-        return Found(message, record, asset, time, signal, value)
+        value = self._values.read(np.fromiter(cells[3::4], object), signal)
+        return Found(message, (code & _ALONE) * signal, code >> ASSET_SHIFT, time, signal, value)
 
 
 class _Source(NamedTuple):
@@ -65,7 +66,7 @@ class _Source(NamedTuple):
     node: Node
     device: str
     inputs: list[_Input]
-    targets: Cache[list[tuple[_Input, int, int]]]  # by metric name: the input, its asset and its signal
+    targets: Cache[list[tuple[_Input, int]]]  # by metric name: each input, and its code
 
 
 class SparkplugReader:
@@ -84,11 +85,11 @@ class SparkplugReader:
         self._sources = Cache(self._source)
 
     def read(self, delivery: Delivery, now: int, problems: Problems) -> list[tuple[str, Found]]:
-        retained = (delivery.flags & RETAIN).tolist()
+        retained, parse = (delivery.flags & RETAIN).tolist(), Payload.FromString
         for message, (topic, content) in enumerate(zip(delivery.topics, delivery.payloads, strict=True)):
             try:
                 if (known := self._topics[topic]) and content:
-                    self._message(message, *known, Payload.FromString(content), retained[message], now)
+                    self._message(message, known[0], known[1], parse(content), retained[message], now)
             except DecodeError:
                 problems[message] = "unreadable", f"{quoted(content)} is not a Sparkplug B payload"
             except Rejected as rejected:
@@ -118,14 +119,15 @@ class SparkplugReader:
         targets = Cache(partial(self._targets, list(readers.values())))
         return _Source(self._nodes.get(name), device, [one for one, *_ in readers.values()], targets)
 
-    def _targets(self, readers: list[tuple[_Input, str | None, str]], name: bytes) -> list:
+    def _targets(
+        self, readers: list[tuple[_Input, str | None, str]], name: bytes
+    ) -> list[tuple[_Input, int]]:
         targets = []
         for one, asset, default in readers:
             if code := one.tags.codes[name.decode(errors="replace")]:
-                in_tag = 0 if asset else code >> ASSET_SHIFT
-                targets.append(
-                    (one, in_tag or self._assets.number(asset or default), (code >> SIGNAL_SHIFT & FIELD) - 1)
-                )
+                if asset or not code >> ASSET_SHIFT:
+                    code = code & FIELD << SIGNAL_SHIFT | self._assets.number(asset or default) << ASSET_SHIFT
+                targets.append((one, code))
         return targets
 
     def _message(
@@ -138,7 +140,7 @@ class SparkplugReader:
             if kind == "BIRTH" and not device:
                 self._nodes.forget_births(node)
                 node.position.session, node.position.sequence = _session(payload), None
-            numbered = (device or kind != "DEATH") and payload.HasField("seq")
+            numbered = (device or kind != "DEATH") and (payload.seq or payload.HasField("seq"))
             if numbered and (missed := node.count_missed(payload.seq, payload.timestamp)):
                 self._missed += missed
                 self._ask_for_births(node, now)
@@ -185,9 +187,9 @@ class SparkplugReader:
                 elif field:
                     value = plain_value(metric, field, birth.types.get(name, 0))
                 properties = metric.properties
-                for one, asset, signal in targets:
+                for one, code in targets:
                     usable = value if not properties or one.is_good[properties] else BAD
-                    one.cells += message, 0, asset, stamp, signal, usable
+                    one.cells += message, code, stamp, usable
         return unused
 
     def _explain(self, source: _Source, unused: list[Any], metrics: int, now: int) -> None:
@@ -211,10 +213,10 @@ class SparkplugReader:
             stamp = max(stamp and stamp + 1, payload.timestamp if source.device else 0)
             targets = self._sources[node.name, device].targets
             for name in node.births.get(device, _UNBORN).types:
-                for one, asset, signal in targets[name]:
+                for one, code in targets[name]:
                     if one.schema.period:
-                        # A record number each: a whole record could be dropped for being late.
-                        one.cells += message, signal, asset, stamp, signal, BAD
+                        # As a whole record it could be dropped for being late.
+                        one.cells += message, code | _ALONE, stamp, BAD
 
     def _ask_for_births(self, node: Node, now: int) -> None:
         if abs(now - node.asked_at) >= REBIRTH_INTERVAL:

@@ -13,7 +13,7 @@ from monitor.payloads.tags import FIELD
 
 ITEM = 1 << 62  # marks the code of a list's element
 _SCALAR, _OBJECT, _LIST = range(3)
-_KINDS = {dict: _OBJECT, list: _LIST}
+_KINDS: dict[type, int] = {dict: _OBJECT, list: _LIST}
 
 
 class Cells(NamedTuple):
