@@ -34,9 +34,15 @@ peak = int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())
 print(json.dumps([time.process_time() - start, time.process_time(), peak]))
 """
 READER = """
-from monitor.settings import TrainSettings
+from monitor.settings import ReadSettings, TrainSettings
 from offline.history import read_history
-read_history([Path({sample!r})], TrainSettings())
+from offline.history.reader import Reader
+def parse(path):
+    reader = Reader([Path(path)], ReadSettings())
+    return list(reader.blocks(reader.groups[0]))
+def prepare(path):
+    return read_history([Path(path)], TrainSettings())
+prepare({sample!r})  # loads the compiled code
 """
 
 
@@ -100,12 +106,22 @@ def reading(folder: Path, rows: int) -> None:
     ]
     setup, lines = READER.format(sample=str(save(long_rows(3000, False), folder / "sample.csv"))), []
     for name, path, count, options in cases:
-        repeats = 2 if count == rows else 1
-        ours = measure(setup, f"read_history([Path({str(path)!r})], TrainSettings())", repeats)
-        theirs = measure("import pandas", f"pandas.read_csv({str(path)!r}, parse_dates=['time'], {options})", repeats)
-        figures = f"{ours.work:.2f}", f"{theirs.work:.2f}", f"{ours.work / theirs.work:.2f}", f"{ours.megabytes:,.0f}"
-        lines.append([name, f"{count:,}", *figures])
-    table(["File", "Rows", "Read, joined and checked (s)", "pandas.read_csv (s)", "Ratio", "Peak (MB)"], lines)
+        repeats = 3 if count == rows else 1
+        theirs = measure(
+            "import pandas", f"pandas.read_csv({str(path)!r}, parse_dates=['time'], {options})", repeats
+        )
+        parsed, prepared = (measure(setup, f"{job}({str(path)!r})", repeats) for job in ("parse", "prepare"))
+        times = [f"{ours.work:.2f} ({ours.work / theirs.work:.1f}×)" for ours in (parsed, prepared)]
+        lines.append([name, f"{count:,}", f"{theirs.work:.2f}", *times, f"{prepared.megabytes:,.0f}"])
+    header = [
+        "File",
+        "Rows",
+        "pandas.read_csv (s)",
+        "Read (s)",
+        "Also joined, checked and profiled (s)",
+        "Peak (MB)",
+    ]
+    table(header, lines)
 
 
 def scoring(folder: Path, rows: int) -> None:
@@ -119,7 +135,14 @@ def scoring(folder: Path, rows: int) -> None:
         theirs = measure("import pandas", work, repeats)
         figures = f"{ours.whole:.2f}", f"{theirs.whole:.2f}", f"{ours.whole / theirs.whole:.2f}"
         lines.append([f"{count:,}", *figures, f"{ours.megabytes:,.0f}", f"{theirs.megabytes:,.0f}"])
-    header = ["Rows", "`score` (s)", "pandas read and write (s)", "Ratio", "`score` peak (MB)", "pandas peak (MB)"]
+    header = [
+        "Rows",
+        "`score` (s)",
+        "pandas read and write (s)",
+        "Ratio",
+        "`score` peak (MB)",
+        "pandas peak (MB)",
+    ]
     table(header, lines)
 
 
@@ -127,7 +150,9 @@ def replaying(folder: Path, rows: int) -> None:
     lines = []
     with Broker(folder / "broker") as broker:
         for count in (rows // 5, 4 * rows // 5):
-            ours = command("replay", save(flows(count), folder / "wide.csv"), "--broker", broker.url, repeats=1)
+            ours = command(
+                "replay", save(flows(count), folder / "wide.csv"), "--broker", broker.url, repeats=1
+            )
             lines.append([f"{count:,}", f"{ours.whole:.1f}", f"{ours.megabytes:,.0f}"])
     table(["Rows", "`replay` (s)", "Peak (MB)"], lines)
 

@@ -50,9 +50,8 @@ def read_history(
     )
     lines = summary.describe(reader, history, meaning, joined.unfit) + notes
     if not like and not history.usable.any():
-        raise PlantwatchError(
-            f"{reader.place}: no record is fit to train on; leave out what is wrong with --ignore. {lines[-1]}"
-        )
+        remedy = "leave out the signal at fault with --ignore"
+        raise PlantwatchError(f"{reader.place}: no record is fit to train on; {remedy}. {lines[-1]}")
     return replace(history, summary=lines)
 
 
@@ -75,16 +74,26 @@ def _stretches(reader: Reader) -> tuple[list[Block], list[str]]:
         stretch[present] = len(assets) + np.arange(len(present))
         assets += [known[asset] for asset in present]
         blocks.append(replace(block.reworded(words), asset=stretch[block.asset]))
+    _refuse_unnamed_tags(reader, blocks, assets)
     return [replace(block, words=list(words)) for block in blocks], assets
+
+
+def _refuse_unnamed_tags(reader: Reader, blocks: list[Block], assets: list[str]) -> None:
+    """Files that each have one column `value`, over the same time, are different tags and not one signal."""
+    signals = reader.shared.signals
+    if len(signals) == 1 and names.key(signals[0]) in names.VALUE and len(set(assets)) == 1 < len(blocks):
+        starts, ends = zip(*((block.time[0], block.time[-1]) for block in blocks), strict=True)
+        if reader.parsers[0].shape.timed and reader.is_series and max(starts) < min(ends):
+            raise PlantwatchError(
+                f"{reader.place}: each has {signals[0]!r} over the same time; name each after its tag"
+            )
 
 
 def _label_meanings(reader: Reader, given: ReadSettings, strict: bool) -> np.ndarray | None:
     read, first = reader.shared.read, reader.parsers[0].table
     if not any(parser.shape.label is not None or parser.label_tag for parser in reader.parsers):
         if given.label:
-            raise first.mistake(
-                f"there is no column {given.label!r} for --label; {names.suggest(given.label, first.columns)}"
-            )
+            raise first.lacks(given.label, "--label")
         if given.positive and strict:
             raise PlantwatchError("--positive names a label; name its column with --label")
         return None
@@ -106,9 +115,10 @@ def _event_labels(
     found, unused = label_by_events(events, assets, records.asset, records.time)
     if unused == len(events):
         if strict:
+            history = f"{names.listed(dict.fromkeys(assets), 3)}, {summary.span(records.time)}"
             raise PlantwatchError(
-                f"{path}: no event covers any record; the history is of {names.listed(dict.fromkeys(assets), 3)}, "
-                f"{summary.span(records.time)}; check the events' times and assets, and --timezone"
+                f"{path}: no event covers any record; the history is of {history}; "
+                "check the events' times and assets, and --timezone"
             )
         return None
     notes += [

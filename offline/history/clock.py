@@ -177,7 +177,7 @@ class Clock:
         return order if order in possible else None
 
     def _possible_orders(self) -> tuple[list[str], list[str]]:
-        """The orders that fit the table's doubtful dates, and those dates. It reads no further than needed."""
+        """The orders that fit the table's doubtful dates, and as many of those as it took to tell."""
         possible, dates = list(ORDERS), dict[str, None]()
         for found in self._dates():
             for text in found:

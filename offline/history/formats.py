@@ -138,9 +138,9 @@ def _json_frame(path: Path, opener: Opener) -> pd.DataFrame:
 
 
 def _frame_table(name: str, frame: pd.DataFrame) -> Table:
-    if isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) or any(frame.index.names):
-        if not any(level in frame.columns for level in frame.index.names):
-            frame = frame.reset_index(allow_duplicates=True)
+    is_data = isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex) or any(frame.index.names)
+    if is_data and not any(level in frame.columns for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
     columns = [" ".join(str(column).split()) for column in frame.columns]
 
     def chunks() -> Iterator[Chunk]:
@@ -156,10 +156,7 @@ def _column(series: pd.Series) -> pa.Array:
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
     typed = series.dtype.kind in "biufM"
-    cells = pa.chunked_array(
-        pa.table({"cells": pa.array(series if typed else series.astype("str"))})["cells"]
-    )
-    cells = cells.combine_chunks()
+    cells = pa.table([pa.array(series if typed else series.astype("str"))], ["cells"])[0].combine_chunks()
     if pa.types.is_float32(cells.type):  # By its digits, so that 0.1 stays 0.1.
         return as_text(cells).cast(pa.float64())
     return cells if typed else trimmed(cells)

@@ -22,7 +22,8 @@ MAX_COLUMNS = 20_000
 MAX_UNIT_ROWS = 3
 MAX_FOOTER_ROWS = 20
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum(me)?|average|avg|mean|min(imum)?|max(imum)?|count|gesamt|合计|总计|平均值?)\W*",
+    r"((grand |sub)?totals?|sum(me)?|average|avg|mean|median|min(imum)?|max(imum)?|count|std\.? ?(dev)?"
+    r"|gesamt|合计|总计|平均值?)\W*",
     re.IGNORECASE,
 )
 Rows = Sequence[Sequence[str]]
@@ -74,7 +75,7 @@ def find_header(file: str, rows: Rows, expected: Collection[str]) -> Header:
     valued = [2 * sum(map(is_value, cells)) > sum(map(bool, cells)) for cells in body]
     height, units = top + 1, [""] * width
     for at in [at for at in range(height, len(rows)) if any(rows[at])][:MAX_UNIT_ROWS]:
-        if not _describes(rows[at], valued):
+        if not _describes(rows[at], valued) or _has_categories(rows[at], rows[at + 1 :]):
             break
         height = at + 1
         if not any(units) or max(map(len, rows[at][1:]), default=0) < max(map(len, units[1:]), default=0):
@@ -87,7 +88,7 @@ def _qualified(header: Sequence[str], above: Sequence[str]) -> list[str]:
     named = list(filter(None, header))
     if len(set(named)) == len(named) or sum(map(bool, above)) < 2:
         return list(header)
-    tags = accumulate(above, lambda left, own: own or left)
+    tags: Iterator[str] = accumulate(above, lambda left, own: own or left)
     return [f"{tag} {name}".strip() if name else "" for tag, name in zip(tags, header, strict=True)]
 
 
@@ -96,6 +97,11 @@ def _describes(row: Sequence[str], valued: Sequence[bool]) -> bool:
     cells = [cell for cell, holds_values in zip(row, valued, strict=True) if holds_values and cell]
     words = [c for c in cells if c == "-" or not (is_value(c) or is_state(c) or c.casefold() in BLANKS)]
     return bool(words) and len(words) >= sum(map(is_value, cells)) and not any(map(is_time, row))
+
+
+def _has_categories(row: Sequence[str], below: Rows) -> bool:
+    """A word that keeps coming in its column is data."""
+    return any(is_name(cell) and sum(other[at] == cell for other in below) > 3 for at, cell in enumerate(row))
 
 
 def chunk_of(rows: Rows, numbers: Sequence[int], width: int) -> Chunk:
@@ -141,9 +147,11 @@ def _without_footer(chunk: Chunk) -> Chunk:
     footer = np.zeros(len(chunk.row), bool)
     for at in range(len(footer) - 1, 0, -1)[:MAX_FOOTER_ROWS]:
         filled = [column for column in chunk.cells if column[at].is_valid]
-        first = filled[0][at].as_py()
-        is_note = len(filled) == 1 and not is_value(first) and filled[0].null_count < len(footer) - 1
-        is_note = is_note and sum(column[0].is_valid for column in chunk.cells) > 1
+        first, top = filled[0][at].as_py(), filled[0][0].as_py() or ""
+        alone = len(filled) == 1 < sum(column[0].is_valid for column in chunk.cells)
+        is_note = (alone and bool(top) and not is_value(first)) or (
+            is_time(top) and first[0].isalpha() and is_name(first)
+        )
         if not (is_note or _SUMMARY.fullmatch(first)) or pc.equal(filled[0], first).true_count > 1:
             break
         footer[at] = True

@@ -12,7 +12,7 @@ from monitor.core.engine import Gate
 from monitor.core.join import USED
 from monitor.core.schema import Schema
 from offline.history import arrange, labels
-from offline.history.blocks import Block
+from offline.history.blocks import NO_SIGNAL, Block
 
 
 class Joined(NamedTuple):
@@ -47,9 +47,12 @@ def _join_one(block: Block, schema: Schema, meaning: np.ndarray | None) -> Joine
         records, state, reason, fate = gate.push(readings, now)
         made.append(records)
         fit.append(state == State.NORMAL)
-        used.append(fate[:: signals if readings.whole[:1].any() else 1] == USED)
+        used.append(
+            fate[::signals] == USED if block.signal is None else (fate == USED) & ~np.isnan(readings.value)
+        )
         unfit.update(cause or "the asset is stopped or starting" for cause in reason[~fit[-1]].tolist())
     records, usable, kept = concatenate(made), np.concatenate(fit), np.concatenate(used)
+    offered = len(block) if block.signal is None else (block.filled[:, 0] & (block.signal != NO_SIGNAL)).sum()
     if meaning is None:
         label = np.zeros(len(usable), np.int8)
     elif block.signal is None:
@@ -61,4 +64,4 @@ def _join_one(block: Block, schema: Schema, meaning: np.ndarray | None) -> Joine
     elif (records.asset[1:] < records.asset[:-1]).any():
         order = np.argsort(records.asset, kind="stable")
         records, usable, label = take(records, order), usable[order], label[order]
-    return Joined(records, usable, label, unfit, np.count_nonzero(~kept))
+    return Joined(records, usable, label, unfit, int(offered - kept.sum()))

@@ -1,5 +1,6 @@
 """Learns from history what a signal is, and how it behaves while healthy."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,11 +9,13 @@ import numpy as np
 
 from monitor.core.batches import concatenate, take
 from monitor.core.schema import SECOND, Signal
+from monitor.payloads.presets import GOOD, common_quality
 from monitor.states import is_state
 from offline.history import names
 from offline.history.blocks import Block
 
 MAX_CATEGORIES = 100
+MAX_CODES = 12  # numbers among categories
 SAMPLED_GAPS = 50_000
 
 
@@ -28,24 +31,28 @@ class Column(NamedTuple):
 def describe(name: str, unit: str, column: Column, words: Sequence[str]) -> Signal | str:
     """A numeric signal or a category, or why it is neither."""
     numbers = column.numbers[np.isfinite(column.numbers)]
-    counts = np.bincount(column.word[column.word > 0])
-    texts = [(words[at - 1], counts[at]) for at in np.flatnonzero(counts).tolist()]
-    texts = [(text, count) for text, count in texts if not is_state(text)]
-    worded = sum(count for _, count in texts)
-    if not worded + len(numbers):
+    texts = {text: count for text, count in word_counts(column, words).items() if not is_state(text)}
+    if not len(numbers) and not texts:
         return "has no good reading"
-    if worded <= len(numbers) or (numbers % 1).any() or len(np.unique(numbers)) > MAX_CATEGORIES / 4:
-        counts_rows = len(numbers) > 20 and numbers[0] % 1 == 0 and abs(numbers[1] - numbers[0]) == 1
-        steps = np.diff(numbers) if counts_rows else np.zeros(1)
-        return (
-            "numbers the rows"
-            if max(np.mean(steps == 1), np.mean(steps == -1)) > 0.95
-            else Signal(name=name, unit=unit)
-        )
-    categories = {text for text, _ in texts} | {f"{number:.0f}" for number in np.unique(numbers)}
+    # A few codes such as 1, 2, A and B are categories. Other text among numbers is a bad reading.
+    worded = sum(count for text, count in texts.items() if not len(numbers) or common_quality(text) == GOOD)
+    if 4 * worded <= len(numbers) or (numbers % 1).any() or len(codes := np.unique(numbers)) > MAX_CODES:
+        return "numbers the rows" if _counts_rows(numbers) else Signal(name=name, unit=unit)
+    categories = {*texts, *(f"{code:.0f}" for code in codes)}
     if names.key(name) in names.NOTES or len(categories) > min(MAX_CATEGORIES, max(len(column.word) / 2, 10)):
         return "is free text or an identifier"
     return Signal(name=name, categories=tuple(sorted(categories)))
+
+
+def word_counts(column: Column, words: Sequence[str]) -> Counter[str]:
+    counts = np.bincount(column.word[column.word > 0])
+    return Counter({words[at - 1]: int(counts[at]) for at in np.flatnonzero(counts).tolist()})
+
+
+def _counts_rows(numbers: np.ndarray) -> bool:
+    if len(numbers) <= 20 or numbers[0] % 1 or abs(step := numbers[1] - numbers[0]) != 1:
+        return False
+    return bool(np.mean(np.diff(numbers) == step) > 0.95)
 
 
 def is_label(name: str, column: Column) -> bool:

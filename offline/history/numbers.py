@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from monitor.core.batches import MISSING
 from monitor.states import is_state
-from offline.history.table import Chunk, Table, distinct, flags
+from offline.history.table import Chunk, Table, distinct, flags, sample
 
 BLANKS = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n", "-", "--", "–", "—", "?", "."])
 _WORDS = {"true": 1.0, "false": 0.0, **dict.fromkeys(BLANKS, MISSING)}
@@ -20,15 +20,20 @@ _UNIT = r"(?:\s*(?P<unit>[%°‰€]\S*)|\s(?P<word>[^\s\d]\S{0,7}))?"
 _PLAIN = {mark: rf"^[+-]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][+-]?\d+)?$" for mark in _OTHER}
 _SPELLED = {
     mark: re.compile(
-        rf"'?(?P<sign>[-+−–(])?[$€£¥]?\s?(?P<whole>[1-9]\d{{0,2}}(?:(?:[{other}]\d\d)*[{other}\s'’]\d{{3}})+|\d+|(?=[{mark}]\d))"
+        rf"'?(?P<sign>[-+−–(])?[$€£¥]?\s?"
+        rf"(?P<whole>[1-9]\d{{0,2}}(?:(?:[{other}]\d\d)*[{other}\s'’]\d{{3}})+|\d+|(?=[{mark}]\d))"
         rf"(?:[{mark}](?P<fraction>\d*))?(?P<exponent>[eE][+-]?\d+)?(?P<after>[-)])?{_UNIT}"
     )
     for mark, other in _OTHER.items()
 }
-# A mark that cannot be separating thousands, as in 0,123 or 12,5 or 1.234,567; or the other mark twice.
+# The spellings that show which mark is the decimal one. The examples are for a comma.
 _TELLING = {
-    mark: rf"^\D?((0|\d{{4,}}|[\d{other}\p{{Zs}}'’]+[{other}\p{{Zs}}'’]\d{{3}})?[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}|\d+[eE][+-]?\d+)"
-    rf"|\d{{1,3}}([{other}]\d{{3}}){{2,}}([{mark}]\d+)?)( ?[^\d.,:/-].*)?$"
+    mark: r"^\D?("
+    rf"(0|\d{{4,}})?[{mark}]\d+"  # 0,123 and 1234,567
+    rf"|\d+[{mark}](\d\d?|\d{{4,}}|\d+[eE][+-]?\d+)"  # 12,5
+    rf"|\d{{1,3}}([{other}\p{{Zs}}'’]\d{{3}})+[{mark}]\d+"  # 1.234,567
+    rf"|\d{{1,3}}([{other}]\d{{3}}){{2,}}"  # 1.234.567
+    r")( ?[^\d.,:/-].*)?$"
     for mark, other in _OTHER.items()
 }
 _EITHER_WAY = r"^\D?[1-9]\d{0,2}[.,]\d{3}( ?[^\d.,].*)?$"
@@ -84,7 +89,7 @@ class Numbers:
         for code, text in enumerate(texts):
             if values[code] is None and spelled_number(text, _OTHER[mark]):
                 raise self._table.mistake(
-                    f"{text!r} does not have this column's decimal mark {mark!r}; write all its numbers one way",
+                    f"{text!r} lacks this column's decimal mark {mark!r}; write all its numbers one way",
                     row=chunk.row[rest[np.argmax(codes == code)]],
                     column=column,
                 )
@@ -110,7 +115,7 @@ class Numbers:
         if mark := self._given or self.marks.get(column):
             return mark
         cells = chunk.cells[column]
-        if not _matching(cells, "[.,]").true_count:
+        if not re.search(b"[.,]", cells.buffers()[2] or b""):
             return "."
         if mark := _shown_mark([cells[:1000]]) or _shown_mark([cells]):
             return self.marks.setdefault(column, mark)
@@ -118,7 +123,8 @@ class Numbers:
             return "."
         at = int(flags(doubtful).argmax())
         text = cells[at].as_py()
-        mark = _shown_mark(chunk.cells) or self._usual_mark(cells, text) or self._remembered
+        numeric = [other for other in chunk.cells if sum(2 * is_number(t) - 1 for t in sample(other, 20)) > 0]
+        mark = _shown_mark(numeric) or self._usual_mark(cells, text) or self._remembered
         if not mark:
             raise self._table.mistake(
                 f"the mark in {text!r} could be decimal or separate thousands; "

@@ -201,7 +201,10 @@ class Parser:
             unread = time == NO_TIME
             if self._too_many(chunk, unread, "with no readable time"):
                 at = int(unread.argmax())
-                cause = f"{clock.text(chunk, at)!r} is not a time; write times like 2026-01-31 06:00:00, or choose another column with --time"
+                cause = (
+                    f"{clock.text(chunk, at)!r} is not a time; write times like 2026-01-31 06:00:00, "
+                    "or choose another column with --time"
+                )
                 raise self.table.mistake(cause, row=chunk.row[at], column=clock.columns[0])
             if (column := self.shape.asset) is not None:
                 nameless = flags(chunk.cells[column].is_null()) & ~unread

@@ -44,7 +44,7 @@ class Reader:
         self.parsers: list[Parser] = []
         self._given, self._wanted = given, like[0].names if like else []
         self.shared.signals += self._wanted
-        self._seen: list[str] = []  # every column and tag
+        self._seen: dict[str, str] = {}  # every column and tag
 
         expected = [*self._wanted, *read.ignore, *filter(None, (read.label, read.time, read.asset))]
         for source in sources:
@@ -53,7 +53,12 @@ class Reader:
             self.parsers += map(self._parser, tables)
         self.groups = self._groups()
         self.is_series = self.shared.is_series(self.parsers[0].shape)
-        self._check_agreement(like[0] if like else None)
+        self._check_times(bool(like[0].period) if like else self.is_series)
+        for name in () if like else given.ignore:
+            if names.find(name, list(self._seen)) is None:
+                raise self.parsers[0].table.lacks(name, "--ignore")
+        for group in self.groups:
+            self._check_signals(group)
 
     @property
     def place(self) -> str:
@@ -81,12 +86,12 @@ class Reader:
         shape = find_shape(table, head, read, self._given, self._wanted)
         parser = Parser(table, shape, head, shared)
         shared.tally.columns |= shape.left_out
-        self._seen += table.columns
+
         if shape.tag is None:
             units = {name: table.units[at] for track in shape.tracks for name, at in track.signals.items()}
         else:
             units = {tag: unit for tag, unit in scan_tags(table, shape).items() if tag and not is_marker(tag)}
-        self._seen += units
+        self._seen |= units | dict.fromkeys(table.columns, "")
         for name in (*read.ignore, read.label):
             if name and (at := names.find(name, tags := list(units))) is not None:
                 del units[tags[at]]
@@ -121,40 +126,29 @@ class Reader:
             return [self.parsers]
         return [[parser] for parser in self.parsers]
 
-    def _check_agreement(self, schema: Schema | None) -> None:
-        first, signals = self.parsers[0], self.shared.signals
-        if not schema:
-            for name in self._given.ignore:
-                if names.find(name, list(dict.fromkeys(self._seen))) is None:
-                    raise first.table.mistake(
-                        f"there is no column {name!r} for --ignore; {names.suggest(name, self._seen)}"
-                    )
-        for group in self.groups:
-            table, shape = group[0].table, group[0].shape
-            if self.shared.is_series(shape) != (bool(schema.period) if schema else self.is_series):
-                untimed = table if not shape.timed else first.table
-                raise untimed.mistake("it has no time column; add one, or name it with --time")
-            if not self.is_series and (shape.tag is not None or len(shape.tracks) > 1):
-                raise table.mistake(
-                    "its readings must be joined by time, so they cannot be independent rows; export one column per signal"
+    def _check_times(self, is_series: bool) -> None:
+        for parser in self.parsers:
+            if self.shared.is_series(parser.shape) != is_series:
+                untimed = self.parsers[0] if parser.shape.timed else parser
+                raise untimed.table.mistake("it has no time column; add one, or name it with --time")
+            if not is_series and (parser.shape.tag is not None or len(parser.shape.tracks) > 1):
+                raise parser.table.mistake(
+                    "its readings must be joined by time, so they cannot be independent rows; "
+                    "export one column for each signal"
                 )
-            present = {number for parser in group for number in parser.found.values()}
-            absent = [name for number, name in enumerate(signals) if number not in present]
-            if absent and schema:
-                has = (
-                    [name for name in dict.fromkeys(self._seen) if name]
-                    if shape.tag is not None
-                    else table.columns
-                )
-                raise table.mistake(
-                    f"it lacks {names.listed(map(repr, absent))}, which the model needs; {names.suggest(absent[0], has)}"
-                )
-            if absent and shape.tag is None:
-                raise table.mistake(
-                    f"it lacks {names.listed(map(repr, absent))}, which another file has; add it, or leave it out with --ignore"
-                )
-            if not present:
-                raise table.mistake("it has no signals; export at least one column of readings")
+
+    def _check_signals(self, group: Group) -> None:
+        table, is_long = group[0].table, group[0].shape.tag is not None
+        present = {number for parser in group for number in parser.found.values()}
+        absent = [name for number, name in enumerate(self.shared.signals) if number not in present]
+        lacks = f"it lacks {names.listed(map(repr, absent))}"
+        if absent and self._wanted:
+            hint = names.suggest(absent[0], list(self._seen) if is_long else table.columns)
+            raise table.mistake(f"{lacks}, which the model needs; {hint}")
+        if absent and not is_long:
+            raise table.mistake(f"{lacks}, which another file has; add it, or leave it out with --ignore")
+        if not present:
+            raise table.mistake("it has no signals; export at least one column of readings")
 
 
 def _merged(given: ReadSettings, earlier: ReadSettings, schema: Schema | None) -> ReadSettings:

@@ -58,10 +58,14 @@ def _candidates(reader: Reader, blocks: list[Block]) -> tuple[float | None, dict
         signal = learn.describe(name, units.get(number) or reader.units[name], column, blocks[0].words)
         if not shared.read.label and learn.is_label(name, column):
             signal = "looks like a label, for --label"
+        elif isinstance(signal, Signal) and len(signal.categories) == 1 and blocks[0].signal is None:
+            signal = "is always the same text"
         if isinstance(signal, str):
             shared.tally.columns[name] = signal
             continue
         signals[number] = signal
+        if not signal.categories:
+            shared.tally.bad_texts += learn.word_counts(column, blocks[0].words)
         if reader.is_series:
             rhythms[number] = learn.rhythm(column, ends)
     if not signals:

@@ -70,7 +70,10 @@ def find_shape(
     free = [at for at in free if at not in time and at not in others]
     is_wide = not time or (bool(wanted) and None not in signals)
     if is_wide or not _find_long(shape, table, head, free, time):
-        _find_qualities(shape, table, head, [at for at in free if at not in signals])
+        if "_time" in columns:  # InfluxDB's, pivoted
+            free = [at for at in free if columns[at] not in ("result", "table", "_measurement")]
+        if time and not read.independent:
+            _find_qualities(shape, table, head, [at for at in free if at not in signals])
         shape.tracks.append(Track(time, _signals(shape, table, {at: columns[at] for at in free}, wanted)))
     return shape
 
@@ -94,7 +97,7 @@ def _side_by_side(
 def _named(table: Table, name: str | None, option: str | None) -> int | None:
     at = names.find(name, table.columns) if name else None
     if name and option and at is None:
-        raise table.mistake(f"there is no column {name!r} for {option}; {names.suggest(name, table.columns)}")
+        raise table.lacks(name, option)
     return at
 
 
@@ -130,8 +133,6 @@ def _find_long(shape: Shape, table: Table, head: Chunk, free: list[int], time: t
     ):
         tag = rest[0]
     if tag is None or not values:
-        if len(values) == 1 and quality is not None and _is_quality(head.cells[quality]):
-            shape.quality[values[0]] = quality
         return False
     if table.columns[tag] == "_field" and set(sample(head.cells[tag])) == {"value"}:
         rest.remove(tag)
@@ -155,17 +156,19 @@ def _is_quality(cells: pa.Array) -> bool:
 
 
 def _find_qualities(shape: Shape, table: Table, head: Chunk, free: list[int]) -> None:
-    """A column such as `flow quality` judges `flow`, and a bare `Quality` the column before it."""
+    """`flow quality` judges `flow`. A bare `Quality` judges the row, or if repeated its neighbour."""
+    columns = table.columns
     for at in free:
-        found = re.fullmatch(r"(.*?)[\s._-]*(quality|status)", table.columns[at], re.IGNORECASE)
-        if found and _is_quality(head.cells[at]):
-            repeated = table.columns.count(table.columns[at]) > 1
-            named = [names.find(found[1] + ending, table.columns) for ending in ("", " value", ".value")]
-            judged = (
-                at - 1 if repeated else next((one for one in named if one is not None and found[1]), None)
+        found = re.fullmatch(r"(.*?)[\s._-]*(quality|status)", columns[at], re.IGNORECASE)
+        if not (found and _is_quality(head.cells[at])):
+            continue
+        if found[1]:
+            named = (names.find(found[1] + ending, columns) for ending in ("", " value", ".value"))
+            shape.quality |= {judged: at for judged in named if judged is not None}
+        else:
+            shape.quality |= dict.fromkeys(
+                [at - 1] if columns.count(columns[at]) > 1 else range(len(columns)), at
             )
-            if judged is not None:
-                shape.quality[judged] = at
 
 
 def _signals(shape: Shape, table: Table, named: dict[int, str], wanted: Sequence[str]) -> dict[str, int]:

@@ -30,11 +30,11 @@ def describe(
     if reader.shared.calendar.local and not reader.shared.read.timezone:
         lines.append("The times name no zone and were read as UTC; --timezone changes that.")
     records = history.records
-    alike = np.count_nonzero(
-        (records.time[1:] == records.time[:-1]) & (records.asset[1:] == records.asset[:-1])
-    )
+    alike = np.sum((records.time[1:] == records.time[:-1]) & (records.asset[1:] == records.asset[:-1]))
     if alike and history.schema.period:
-        lines.append(f"Kept {counted(alike, 'record')} with the time of the one before, but other values.")
+        lines.append(
+            f"Kept {counted(int(alike), 'record')} with the time of the one before, but other values."
+        )
     lines += reader.shared.tally.lines()
     if unusable:
         causes = [f"{n:,} where {cause}" for cause, n in unusable.most_common()]
@@ -57,10 +57,11 @@ def _extent(reader: Reader, history: History) -> str:
 
 def _faults(reader: Reader, history: History, labels: np.ndarray, meaning: np.ndarray | None) -> str:
     faulty = labels == FAULT
-    text = counted(int(faulty.sum()), "faulty record")
+    records = int(faulty.sum())
+    text = counted(records, "faulty record")
     if history.schema.period:
         goes_on = faulty[:-1] & faulty[1:] & (np.diff(history.records.asset) == 0)
-        text = f"{counted(int(faulty.sum() - goes_on.sum()), 'fault')} over {counted(int(faulty.sum()), 'record')}"
+        text = f"{counted(records - int(goes_on.sum()), 'fault')} over {counted(records, 'record')}"
     if meaning is not None and faulty.any():
         words = sorted(word for word, at in reader.shared.labels.items() if meaning[at] == FAULT)
         text += f", where {reader.shared.read.label} is {listed(words, 5)}"

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.errors import PlantwatchError
+from offline.history.names import suggest
 
 
 class Chunk(NamedTuple):
@@ -42,6 +43,9 @@ class Table:
         if column is not None:
             place += f", column {self.columns[column] or column + 1!r}"
         return PlantwatchError(f"{place}: {cause}")
+
+    def lacks(self, name: str, option: str) -> PlantwatchError:
+        return self.mistake(f"there is no column {name!r} for {option}; {suggest(name, self.columns)}")
 
 
 def as_text(cells: pa.Array) -> pa.Array:

@@ -13,6 +13,7 @@ class Tally:
     dropped: Counter[str] = field(default_factory=Counter)  # data rows, by cause
     first: dict[str, str] = field(default_factory=dict)  # where each cause first arose
     short: int = 0
+    bad_texts: Counter[str] = field(default_factory=Counter)  # found among numbers
     columns: dict[str, str] = field(default_factory=dict)  # name: why it was left out
     sheets: list[str] = field(default_factory=list)
 
@@ -36,8 +37,11 @@ class Tally:
             by_cause.setdefault(cause, []).append(name)
         unused = [f"{listed(names)} ({cause})" for cause, names in by_cause.items()]
         skipped = [counted(count, kind) for kind, count in self.filler.items() if count]
-        return [
-            *[f"Not signals: {'; '.join(unused)}."] * bool(unused),
-            *[f"Skipped: {'; '.join(skipped)}."] * bool(skipped),
-            *self.problems(),
+        bad = listed((repr(text) for text, _ in self.bad_texts.most_common()), 3)
+        lines = [
+            unused and f"Not signals: {'; '.join(unused)}.",
+            skipped and f"Skipped: {'; '.join(skipped)}.",
+            bad
+            and f"Text among numbers was taken as {counted(self.bad_texts.total(), 'bad reading')}: {bad}.",
         ]
+        return [line for line in lines if line] + self.problems()

@@ -94,7 +94,9 @@ class TimeColumns:
         if not re.fullmatch(r"(time|timestamp|t|elapsed(time)?)(m?s|sec|seconds|min|h)?", self._keys[at]):
             return False
         steps = np.diff(self._numbers(at))
-        rising = steps > 0 if self._keys[at].startswith("t") and "time" not in self._keys[at] else steps >= 0
+        steps *= np.sign(steps.sum())
+        # T is as often a temperature, and that too may creep up.
+        rising = steps > 0 if "time" not in self._keys[at] else steps >= 0
         return bool(steps.any() and rising.mean() > 0.95)
 
     def _rank(self, at: int) -> int:

@@ -8,6 +8,7 @@ import typer
 from monitor.settings import BrokerSettings, ReadSettings
 from plantwatch.commands.options import LABELS, Files, reading_options
 
+LOCAL_BROKER = BrokerSettings().url
 Broker = Annotated[str, typer.Option(metavar="URL", help="Such as mqtt://host:1883 or mqtts://user@host.")]
 Topic = Annotated[str, typer.Option(metavar="PATTERN", help="With {signal} each reading is sent alone.")]
 Speed = Annotated[
@@ -22,7 +23,7 @@ Model = Annotated[Path | None, typer.Option(metavar="FOLDER", help="Read the fil
 @reading_options(without=LABELS)
 def replay(
     files: Files,
-    broker: Broker = BrokerSettings().url,
+    broker: Broker = LOCAL_BROKER,
     topic: Topic = "plant/{asset}",
     speed: Speed = None,
     live: Live = False,

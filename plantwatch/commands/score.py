@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from monitor.errors import PlantwatchError
 from monitor.settings import ReadSettings
 from plantwatch.commands.options import LABELS, Files, ModelFolder, reading_options
 
@@ -26,6 +27,8 @@ def score(
     from offline.history import Layout
     from offline.scoring import write_scores
 
+    if out and out.resolve() in [file.resolve() for file in files]:
+        raise PlantwatchError(f"{out}: the scores would replace this input; name another file with --out")
     stored = load_version(model, version)
     with open_output(out) as output:
         write_scores(stored.model, msgspec.convert(stored.details["layout"], Layout), files, output, read)

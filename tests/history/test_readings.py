@@ -225,3 +225,18 @@ def test_healthy_public_data_is_all_usable(public_data):
     unseen = read(*sorted(public_data.glob("skab/other/*.csv")), like=(skab.schema, skab.layout))
     assert skab.usable.all()
     assert unseen.usable.mean() > 0.99
+
+
+def test_codes_are_categories_but_errors_among_whole_numbers_are_not(tmp_path):
+    text = "doors,trips,y\n" + "5more,0,no\n2,1,no\n4,Error,yes\n" * 6
+    history = read(write(tmp_path / "a.csv", text), label="y")
+    assert len(history.usable) == 18
+    assert [one.categories for one in history.schema.signals] == [("2", "4", "5more"), ()]
+    assert "Text among numbers was taken as 6 bad readings: 'Error'." in history.summary
+
+
+@pytest.mark.parametrize(
+    "rows", [lambda: stored(on_change()), lambda: on_change().melt("time", var_name="tag")]
+)
+def test_repeated_long_rows_are_counted(rows):
+    assert "Left out: 7 repeated rows." in read(pd.concat([rows(), rows()[50:57]])).summary

@@ -128,3 +128,9 @@ def test_files_must_have_the_same_signals(frame, clean):
         read(frame.rename(columns={"acid": "acids"}), like=(clean.schema, Layout()))
     with pytest.raises(PlantwatchError, match="no time column"):
         read(frame.drop(columns="time"), like=(clean.schema, Layout()))
+
+
+def test_files_of_one_tag_each_must_name_it(frame):
+    tags = [frame[["time", name]].rename(columns={name: "Value"}) for name in ("acid", "slurry")]
+    with pytest.raises(PlantwatchError, match="name each after its tag"):
+        read(*tags)

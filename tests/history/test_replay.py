@@ -119,9 +119,9 @@ def test_refusals(frame, tmp_path, monkeypatch):
     closed = Broker(tmp_path / "closed", "allow_anonymous false")
     with pytest.raises(PlantwatchError, match=r"--topic: .* cannot hold \+ or #"):
         replay(closed, [frame], "plant/#")
-    with pytest.raises(PlantwatchError, match="leave out {signal}"):
+    with pytest.raises(PlantwatchError, match=r"leave out \{signal\}"):
         replay(closed, [frame.drop(columns="time")], "plant/{signal}")
-    with closed, pytest.raises(PlantwatchError, match="refused us .* password"):
+    with closed, pytest.raises(PlantwatchError, match=r"refused us .* password"):
         replay(closed, [frame])
     monkeypatch.setattr("offline.publisher.CONNECT_SECONDS", 0.2)
     with pytest.raises(PlantwatchError, match="does not answer"):
