@@ -69,9 +69,7 @@ def print_failures(data: Path) -> None:
                 failures += len(grown) == len(values) or not np.isfinite(grown).all()
             except (RuntimeError, ValueError):
                 failures += 1
-        print(
-            f"{type(sampler).__name__} with its defaults fails on {failures} of {len(folds)} folds of the tables."
-        )
+        print(f"{type(sampler).__name__} as it comes fails on {failures} of the tables' {len(folds)} folds.")
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def trial(table: pd.DataFrame, seed: int, folder: str) -> dict[str, float]:
 
 
 def shuffled(table: pd.DataFrame, folder: str) -> tuple[float, bool]:
-    """The printed relative cost when labels mean nothing, and whether its interval reaches the trivial cost."""
+    """With meaningless labels: the printed relative cost, and whether its interval reaches 1."""
     table = table.assign(label=np.random.default_rng(0).permutation(table["label"]))
     printed = plantwatch.train(table, folder, label="label").estimate
     trivial = min(printed["never_alarm"], printed["always_alarm"])

@@ -20,7 +20,7 @@ from monitor.models import load_version
 
 
 def simulated(rows: int, seed: int) -> pd.DataFrame:
-    """Ten correlated signals and about 3% faults, from a risk that has a trend, an interaction and a corner."""
+    """Ten correlated signals and about 3% faults, from a trend, an interaction and a corner."""
     random = np.random.default_rng(seed)
     x = random.normal(size=(rows, 10)) + 0.6 * random.normal(size=(rows, 1))
     risk = 1.5 * (x[:, 0] - x[:, 1]) + x[:, 2] * x[:, 3] + 4 * ((x[:, 4] > 1) & (x[:, 5] < 0)) - 7.2

@@ -76,7 +76,7 @@ def conclusions(results: list[Result]) -> list[str]:
 
 
 def _blocks(labels: np.ndarray) -> list[Fold]:
-    """Folds for a series. Neighbouring records are alike, so each fold is a block of time with whole faults."""
+    """In a series neighbouring records are alike, so each fold is a block of time with whole faults."""
     starts = np.flatnonzero((labels == FAULT) & (np.append(0, labels[:-1]) != FAULT))
     if len(starts) < 3:
         raise PlantwatchError(

@@ -93,15 +93,20 @@ METHODS = {
 UNSAMPLED = Candidate("logistic", _logistic, 20_000, views.bent)
 SAMPLED = UNSAMPLED._replace(name="kmeans-smote-lof+logistic", sampler="kmeans-smote-lof")
 LIGHT_FIELD = (
-    Candidate("boosting", _boosting, 100_000, views.paired),
+    Candidate(
+        "boosting", lambda seed, rows: _boosting(seed, rows=0), 100_000, views.bent
+    ),  # always the small one
     SAMPLED,
-    Candidate("focal", _focal, 30_000, views.whitened),
+    Candidate("focal", _focal, 30_000, views.narrowed),
     UNSAMPLED,
 )
 FIELD = (
     Candidate("rotated extra trees", _extra_trees, 25_000, views.rotated),
     Candidate("kernel logistic", lambda seed, rows: KernelLogistic(seed), 15_000, views.stretched),
-    *LIGHT_FIELD,
+    Candidate("boosting", _boosting, 100_000, views.paired),
+    SAMPLED,
+    Candidate("focal", _focal, 30_000, views.whitened),
+    UNSAMPLED,
     Candidate("cautious logistic", _cautious_logistic, 100_000, views.bent),
 )
 
