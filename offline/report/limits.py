@@ -32,7 +32,7 @@ class Limits(NamedTuple):
     def broken(self, values: np.ndarray) -> np.ndarray:
         watched = self.watched()
         if len(watched) > MOST_WATCHED:
-            return ((values < self.low) | (values > self.high)).any(axis=1)
+            return np.asarray(((values < self.low) | (values > self.high)).any(axis=1))
         alarm = np.zeros(len(values), bool)
         for at in watched:
             alarm |= (values[:, at] < self.low[at]) | (values[:, at] > self.high[at])
@@ -102,7 +102,7 @@ def _tuning_set(
         history, records=take(history.records, kept), usable=history.usable[kept], labels=labels[kept]
     )
     miss, false_alarm = (
-        cost * np.count_nonzero(labels[rows] == label) / max(np.count_nonzero(labels[kept] == label), 1)
+        cost * np.count_nonzero(labels[rows] == label) / (np.count_nonzero(labels[kept] == label) or 1)
         for cost, label in ((settings.cost_miss, FAULT), (settings.cost_false_alarm, NORMAL))
     )
     referee = Referee(part, TrainSettings(cost_miss=float(miss), cost_false_alarm=float(false_alarm)))

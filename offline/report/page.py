@@ -14,7 +14,7 @@ from offline.metrics import break_even, confusion
 from offline.report import drawing
 from offline.report.curves import threshold_plots
 from offline.report.limits import Limits, fit_limits, held_out_alarms
-from offline.report.timeline import Timeline
+from offline.report.timeline import MOST_LISTED, Timeline
 from offline.trained import Trained
 
 PLOTTED_SIGNALS = 4
@@ -66,16 +66,17 @@ def render_report(trained: Trained, history: History, settings: TrainSettings) -
         lstrip_blocks=True,
     )
     templates.filters |= {"duration": format_duration, "number": _number}
-    templates.tests["finite"] = np.isfinite
+    templates.tests["finite"] = lambda value: bool(np.isfinite(value))
     return templates.get_template("report.html").render(context)
 
 
 def _series(trained: Trained, history: History, referee: Referee, model: Performance) -> dict[str, Any]:
     assert model.series
     timeline = Timeline(trained, history, referee.labels)
-    faults, false_alarms = timeline.faults(model.series), timeline.false_alarms()
+    faults, false_alarms = timeline.faults(model.series, slice(MOST_LISTED)), timeline.false_alarms()
     if model.faults:
-        chosen = [("The fault it did worst on", faults[:1]), ("A fault it did better on", faults[1:][-1:])]
+        best = timeline.faults(model.series, slice(max(model.faults - 1, 1), None))
+        chosen = [("The fault it did worst on", faults[:1]), ("The fault it did best on", best)]
         chosen.append(("The strongest false alarm", false_alarms[:1]))
     else:
         chosen = [("An alarm to look into", false_alarms[:3])]

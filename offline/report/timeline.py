@@ -38,7 +38,7 @@ class Incident(NamedTuple):
     start: int
     rows: np.ndarray  # its first records and those around them
     found: Detection  # for those rows
-    signal: int  # the one furthest from its expected band
+    signal: int  # the one that the reason leads with, or else the furthest from its band
 
 
 class CloseUp(NamedTuple):
@@ -61,8 +61,8 @@ class Timeline:
         rows = np.arange(min(self.first_shown, len(self.labels) - 2), len(self.labels))
         return [*(self._signal_strip(rows, at, WIDE) for at in signals), self._score_strip(rows, WIDE)]
 
-    def faults(self, outcome: Outcome) -> list[Incident]:
-        """The least covered first."""
+    def faults(self, outcome: Outcome, places: slice) -> list[Incident]:
+        """Those at these places, when the least covered come first."""
 
         def result(at: int) -> str:
             if not outcome.covered[at]:
@@ -71,8 +71,8 @@ class Timeline:
             return f"caught {delay}, {outcome.covered[at]:.0%} in alarm"
 
         start, stop = outcome.fault_rows
-        worst = np.argsort(outcome.covered, kind="stable")[:MOST_LISTED]
-        return self._incidents([(start[at], stop[at], result(at)) for at in worst])
+        chosen = np.argsort(outcome.covered, kind="stable")[places]
+        return self._incidents([(start[at], stop[at], result(at)) for at in chosen])
 
     def false_alarms(self) -> list[Incident]:
         """The strongest first, by height and length together."""
@@ -114,15 +114,16 @@ class Timeline:
             return None
         window = take(records, rows)._replace(asset=np.zeros(len(rows), np.int32))
         found = detector.detect(np.zeros((1, detector.memory_size)), window)
-        score = np.where((rows >= start) & (rows < stop) & np.isfinite(found.score), found.score, -np.inf)
+        inside = (rows >= start) & (rows < stop)
+        score = np.where(inside & np.isfinite(found.score), found.score, -np.inf)
         peak = [int(score.argmax())]
         reason = ""
         if score[peak] >= self.model.policy.threshold:
             (reason,) = detector.explain(self.model.schema, take(window, peak), take(found, peak))
-        low, high = found.low[peak], found.high[peak]
-        departure = np.abs(2 * window.values[peak] - low - high) / np.maximum(high - low, 1e-12)
+        departure = (2 * window.values - found.low - found.high) / np.maximum(found.high - found.low, 1e-12)
+        named = [len(name) * reason.startswith(name) for name in self.model.schema.names]
         lasted = format_duration((stop - start) * (self.history.schema.period or 0))
-        signal = int(np.nan_to_num(departure).argmax())
+        signal = int(np.argmax(named if any(named) else np.nansum(departure[inside] ** 2, axis=0)))
         return Incident(self._place(start), lasted, result, reason, start, rows, found, signal)
 
     def _signal_strip(
@@ -138,11 +139,10 @@ class Timeline:
     def _score_strip(self, rows: np.ndarray, width: float) -> Strip:
         threshold = self.model.policy.threshold
         # One large fault would otherwise flatten everything near the threshold.
-        axes = self._strip(
-            rows, np.minimum(self.held_out.score[rows], 3 * threshold), width, 1.55, bottom=0.45
-        )
+        score = np.minimum(self.held_out.score[rows], 3 * threshold)
+        axes = self._strip(rows, score, width, height=1.55, bottom=0.45)
         axes.axhline(threshold, color=ALARM_COLOUR, linestyle="--", linewidth=0.8)
-        axes.set_ylim(0, 3.6 * threshold)
+        axes.set_ylim(0, 1.2 * np.fmax.reduce(score, initial=1.5 * threshold))
         self._mark(axes, rows, self.held_out.alarm[rows], (0.9, 0.1), ALARM_COLOUR)
         ticks = (np.linspace(0.06, 0.94, 6) if width == WIDE else np.array([0.15, 0.8])) * (len(rows) - 1)
         axes.set_xticks(ticks.astype(int), [self.when(rows[int(tick)], "\n") for tick in ticks])

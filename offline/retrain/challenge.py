@@ -4,12 +4,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from monitor.core.batches import concatenate, take
 from monitor.core.model import Model
 from monitor.settings import TrainSettings
 from monitor.store.retrainings import Outcome
-from offline.evaluate import Referee, summarise
+from offline.evaluate import Referee, judged_labels, summarise
 from offline.history import FAULT, NORMAL, UNKNOWN, History
 from offline.retrain import guards
 from offline.retrain.evidence import Evidence, enter, weigh, without_history
@@ -17,6 +18,7 @@ from offline.retrain.experience import Experience, pack_lessons
 from offline.retrain.lineage import Lineage
 from offline.retrain.recipe import Change
 from offline.series.outcome import runs
+from offline.series.tuning import DEFAULT_BUDGET
 from offline.train import fit
 from offline.trained import Trained
 
@@ -99,7 +101,7 @@ def _contest(case: Case, evidence: Evidence, change: Change | None) -> Decision:
     trained, taught = _fit(history, live, evidence, case.settings)
     challenger = enter(trained.model, history, live)
 
-    labels = np.where(later, live.labels, np.int8(UNKNOWN))
+    labels = np.where(later, judged_labels(live), np.int8(UNKNOWN))
     referee = Referee(replace(live, labels=labels), case.settings, _fault_rows(taught))
     old, new = referee.judge(current.on_live.alarm), referee.judge(challenger.on_live.alarm)
     known = guards.known_faults(current, challenger)
@@ -124,7 +126,7 @@ def _contest(case: Case, evidence: Evidence, change: Change | None) -> Decision:
     saving = LEAST_SAVING if old.faults else LEAST_SAVING_WITHOUT_FAULTS
     if new.cost >= (1 - saving) * old.cost:
         return Decision("refused", f"{result}, and it must be {saving:.0%} cheaper.", figures)
-    if objection := guards.objection(known, steps):
+    if objection := guards.objection(known, steps, old.rows.false_alarm_rate):
         return Decision("refused", f"{result}, but {objection}.", figures)
 
     summary = f"{result}."
@@ -171,8 +173,12 @@ def _fit(
         summary=[*original.summary, note],
     )
     faults = Referee(history, settings).judge(np.zeros_like(history.usable)).faults
-    if faults >= FEWEST_FAULTS_TO_LEARN or FAULT in before:
+    if FAULT in before:
         return fit(history, settings), history
+    if faults >= FEWEST_FAULTS_TO_LEARN:
+        # It keeps the budget that it has had so far.
+        budget = settings.false_alarms or (DEFAULT_BUDGET if history.schema.period else None)
+        return fit(history, structs.replace(settings, false_alarms=budget)), history
     history = replace(history, usable=history.usable & (history.labels != FAULT), labels=None)
     if not history.schema.period:
         return fit(history, settings), history

@@ -146,7 +146,7 @@ class _Marker:
         mark = np.where(scored.alarm, UNJUDGED, QUIET).astype(np.int8)
         wanted = np.zeros(len(mark), bool)
         for at in np.flatnonzero((self._start <= scored.time.max()) & (self._end >= scored.time.min())):
-            verdict = self._verdicts[at]
+            verdict = self._verdicts[int(at)]
             own = scored.asset == self._numbers[verdict.asset]
             if verdict.kind == "missed":
                 inside = own & (scored.time >= verdict.start) & (scored.time <= verdict.end)

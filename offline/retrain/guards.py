@@ -15,6 +15,7 @@ MOST_LOST_SHARE = 0.05
 CLEARLY_COVERED = 0.5  # A fault that is barely caught may be lost or won by any refit.
 FLOOD = 3.0  # times history's share of rows in alarm
 MOST_STEP_GROWTH = 2.0
+MOST_STEP_GROWTH_IF_STUCK = 5.0  # An alarm that is on for most of normal time tells of no step at all.
 STEPPED_SIGNALS = 8
 
 
@@ -43,8 +44,8 @@ def known_faults(current: Entrant, challenger: Entrant) -> KnownFaults:
         # A flood of alarms catches faults by accident. Then only the history's faults count.
         flood = current.on_live.alarm.mean() > FLOOD * current.on_history.alarm.mean()
         counted = np.count_nonzero(judged_labels(current.history) == FAULT) if flood else len(old)
-        lost = max(old[:counted].sum() - new[:counted].sum(), 0)  # Rows near the threshold go both ways.
-    return KnownFaults(len(old), int(np.count_nonzero(old)), int(np.count_nonzero(new)), int(lost))
+        lost = old[:counted].sum() - new[:counted].sum()  # Rows near the threshold go both ways.
+    return KnownFaults(len(old), int(np.count_nonzero(old)), int(np.count_nonzero(new)), max(int(lost), 0))
 
 
 def smallest_steps(
@@ -73,12 +74,13 @@ def smallest_steps(
     return [Step(names[at], float(a), float(b)) for at, a, b in zip(signals, before, after, strict=True)]
 
 
-def objection(known: KnownFaults, steps: list[Step]) -> str:
-    """Why the challenger must not replace the current model, if there is a reason."""
+def objection(known: KnownFaults, steps: list[Step], time_in_alarm: float) -> str:
+    """Why the challenger must not replace the current model, which has this share of normal time in alarm."""
     if known.lost > MOST_LOST_SHARE * known.current:
         return f"it loses {known.lost:,} of the {known.current:,} known faults that the current model catches"
+    growth = MOST_STEP_GROWTH_IF_STUCK if time_in_alarm > 0.5 else MOST_STEP_GROWTH
     for signal, before, after in steps:
-        if after > MOST_STEP_GROWTH * before:
+        if after > growth * before:
             needs = f"needs {after:.3g}" if np.isfinite(after) else "notices none"
             return f"the current model notices a step of {before:.3g} in {signal} and the challenger {needs}"
     return ""

@@ -67,7 +67,7 @@ def seconds_until_due(settings: Settings, every: float) -> float:
 def _prepare(connection: sqlite3.Connection, name: str, settings: ModelSettings) -> Job | Decision:
     try:
         current = models.load_version(Path(settings.path))
-        training = settings.training or msgspec.convert(current.details["settings"], TrainSettings)
+        training = msgspec.convert(current.details["settings"], TrainSettings)
         # Before asking for evidence, so that lost history is reported while it is still easy to find.
         files, history = _original_history(name, settings, current, training)
         verdicts = read_verdicts(connection, name)

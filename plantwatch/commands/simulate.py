@@ -43,13 +43,13 @@ def simulate(
 
     from offline.simulate import acid, shifts
 
-    given = {
+    given: dict[str, Any] = {
         "period": period and _period(period),
         "start": start and start.replace(tzinfo=UTC),
         "recipe": recipe,
         "faults": [] if no_faults else None,
     }
-    options: dict[str, Any] = {name: value for name, value in given.items() if value not in (None, "")}
+    options = {name: value for name, value in given.items() if value not in (None, "")}
     if plant == "shifts" and options:
         raise PlantwatchError("shifts takes only --out, --rows and --seed; the other options are for acid")
     if rows:
