@@ -105,7 +105,7 @@ def _records_outcome(column: np.ndarray, labels: np.ndarray | None) -> str | Non
 def _tells_alone(signal: Signal, column: np.ndarray, labels: np.ndarray) -> bool:
     column, labels = column[labels >= 0], labels[labels >= 0]
     code, values = pd.factorize(column, use_na_sentinel=False)
-    if len(values) <= FEW_VALUES or (signal.categories and len(values) < len(column) / 20):
+    if len(values) <= len(column) / 20 and (signal.categories or len(values) <= FEW_VALUES):
         return roc_auc(labels, (np.bincount(code, labels) / np.bincount(code))[code]) >= TELLING_FLAG
     blank = np.isnan(column)
     if abs(roc_auc(labels, blank * 1.0) - 0.5) + 0.5 >= TELLING_FLAG:

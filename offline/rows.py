@@ -1,6 +1,7 @@
 """Train on independent rows."""
 
 import numpy as np
+import pandas as pd
 
 from monitor.core.alarm import AlarmPolicy
 from monitor.core.model import Model
@@ -77,6 +78,8 @@ def usable_labels(history: History) -> np.ndarray:
             f"too few {'faults' if faults < normals else 'normal rows'} to learn from and test on: "
             f"{min(faults, normals)}, where at least {FOLDS} are needed; add more labelled history"
         )
+    if all(len(pd.unique(column[labels != UNKNOWN])) == 1 for column in history.records.values.T):
+        raise PlantwatchError("every signal is constant, so there is nothing to learn from; check --ignore")
     return labels
 
 

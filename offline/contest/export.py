@@ -85,7 +85,7 @@ def _naive_bayes(bayes: GaussianNB) -> Quadratic:
 
 
 def _boosted(boosting: HistGradientBoostingClassifier) -> Trees:
-    trees = []
+    trees: list[_Tree] = []
     for (predictor,) in boosting._predictors:
         nodes = predictor.nodes
         value = nodes["value"] + (0.0 if trees else boosting._baseline_prediction.item())

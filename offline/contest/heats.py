@@ -14,6 +14,7 @@ from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
 from monitor.core.scorers import Classifier, Member
+from monitor.errors import PlantwatchError
 from offline.contest.candidates import Candidate
 from offline.contest.export import export
 from offline.contest.resample import resample
@@ -103,7 +104,7 @@ class Heats:
     def _task(
         self, candidate: Candidate, sample: np.ndarray, terms: Terms, rows: np.ndarray
     ) -> tuple[Any, ...]:
-        estimator, rows = candidate.build(self._seed, np.count_nonzero(sample)), rows[sample[rows]]
+        estimator, rows = candidate.build(self._seed, int(sample.sum())), rows[sample[rows]]
         return candidate, estimator, terms, self._features[rows], self._labels[rows], self._seed
 
 
@@ -126,7 +127,11 @@ def _fit(
     design = balanced_sample(labels, DESIGN_ROWS, seed)
     inputs = candidate.view(terms, columns[design], labels[design])
     rows = resample(candidate.sampler, inputs, inputs.of(columns), labels, seed)
-    estimator.fit(rows.values, rows.labels, **{} if rows.weights is None else {"sample_weight": rows.weights})
+    weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+    try:
+        estimator.fit(rows.values, rows.labels, **weights)
+    except ValueError as error:  # AdaBoost gives up if no single cut beats chance.
+        raise PlantwatchError(f"{candidate.name} cannot be fitted ({error}); try another --method") from error
     scorer, link = export(estimator, inputs.of(columns[:CHECK_ROWS]))
     return Entry(Member(inputs=inputs, scorer=scorer, link=link), rows.note)
 

@@ -63,7 +63,9 @@ def _pair_terms(columns: np.ndarray, ranked: np.ndarray) -> np.ndarray:
     """Pairs of telling columns, and pairs that move together, whose ratio may fail while both look right."""
     first, second = np.triu_indices(len(ranked), 1)
     ranks = columns[:, ranked].argsort(axis=0, kind="stable").argsort(axis=0)
-    closest = np.argsort(-np.abs(np.corrcoef(ranks.T)[first, second]), kind="stable")[:CORRELATED_PAIRS]
+    closest = np.argsort(-np.abs(np.asarray(np.corrcoef(ranks.T))[first, second]), kind="stable")[
+        :CORRELATED_PAIRS
+    ]
     pairs = {
         *combinations(ranked[:PAIRED_COLUMNS], 2),
         *zip(ranked[first[closest]], ranked[second[closest]], strict=True),

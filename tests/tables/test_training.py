@@ -89,6 +89,11 @@ def test_labels_that_cannot_be_learned_are_refused(faults, message, make_table, 
         quick(make_table().assign(fault=(np.arange(400) < faults).astype(int)), tmp_path)
 
 
+def test_constant_signals_are_refused(make_table, tmp_path):
+    with pytest.raises(plantwatch.PlantwatchError, match="constant"):
+        quick(make_table().assign(heat=1.0, noise=0.0, shift="day"), tmp_path)
+
+
 def test_five_faults_train_with_a_caution(make_table, tmp_path):
     table = make_table(60)
     table["fault"] = (table["heat"].rank() > 55).astype(int)
