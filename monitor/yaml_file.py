@@ -137,7 +137,7 @@ class YamlFile:
         if node.tag == _NULL:
             return {}
         if not isinstance(node, yaml.MappingNode) or depth > 20:
-            self._wrong(node, key, "expected lines of `key: value`")
+            self._wrong(node, key, "expected lines of `key: value`, with a plain space after each colon")
             return None
         merged: dict[str, tuple[yaml.Node, yaml.Node]] = {}
         own: dict[str, tuple[yaml.Node, yaml.Node]] = {}

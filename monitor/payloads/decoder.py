@@ -15,7 +15,7 @@ from monitor.payloads.assemble import Assembler
 from monitor.payloads.cache import MAX_ENTRIES, Cache
 from monitor.payloads.found import Found
 from monitor.payloads.json_input import JsonInput
-from monitor.payloads.limits import Problems
+from monitor.payloads.limits import MAX_TOPIC, Problems
 from monitor.payloads.sparkplug import SparkplugReader
 from monitor.payloads.sparkplug_nodes import Nodes
 from monitor.payloads.sparkplug_topics import input_pattern, is_sparkplug
@@ -23,7 +23,7 @@ from monitor.payloads.tags import AssetNames
 from monitor.settings import InputSettings, Settings
 from monitor.status import Rejection
 
-_TOO_LARGE = ("too_large", f"the payload is larger than {MAX_PAYLOAD >> 20} MiB; send smaller messages")
+_TOO_LARGE = ("too_large", f"a payload may hold {MAX_PAYLOAD >> 20} MiB, and a topic {MAX_TOPIC:,} bytes")
 _SPARKPLUG = -1  # among the readers, after the JSON inputs
 
 
@@ -127,11 +127,12 @@ class Decoder:
 
     def _share_out(self, delivery: Delivery, problems: Problems) -> Iterator[tuple[int, np.ndarray]]:
         """Each reader that has messages, with their places in the delivery."""
-        route, rows = self._route_of.integers(delivery.topics), np.arange(len(delivery.topics))
-        if max(map(len, delivery.payloads), default=0) > MAX_PAYLOAD:
-            fits = np.array([len(payload) <= MAX_PAYLOAD for payload in delivery.payloads])
-            problems.update(dict.fromkeys(rows[~fits].tolist(), _TOO_LARGE))
-            route, rows = route[fits], rows[fits]
+        topics, payloads, rows = delivery.topics, delivery.payloads, np.arange(len(delivery.topics))
+        if topics and (max(map(len, payloads)) > MAX_PAYLOAD or max(map(len, topics)) > MAX_TOPIC):
+            large = [row for row in rows if len(payloads[row]) > MAX_PAYLOAD or len(topics[row]) > MAX_TOPIC]
+            problems.update(dict.fromkeys(large, _TOO_LARGE))
+            topics = delivery.select(rows := np.delete(rows, large)).topics
+        route = self._route_of.integers(topics)
         present = np.bincount(route).nonzero()[0].tolist()
         shares: dict[int, list[np.ndarray]] = {}
         for number in present:

@@ -35,7 +35,7 @@ class JsonInput:
         self._settings, self._model, self._preset = settings, model, PRESETS[settings.preset]
         self._pattern = TopicPattern(settings.topic)
         self._topics = Cache(self._topic_code)
-        self._tags = Tags(schema, settings.rename, settings.tag or self._preset.tag, assets)
+        self._tags = Tags(schema, settings, assets, self._preset.tag)
         self._values = Values(schema)
         self._zone = ZoneInfo(settings.timezone) if settings.timezone else UTC
         self._defaults = assets.number(model), int(len(schema.signals) == 1)  # the asset and the signal

@@ -6,7 +6,8 @@ import reprlib
 MAX_DEPTH = 32
 MAX_READINGS = 100_000  # in one message
 MAX_ASSET_NAME = 200
-MAX_TAG = 1000
+MAX_TAG = 300
+MAX_TOPIC = 1000
 MAX_SPARKPLUG_NAMES = 1_000_000  # nodes, devices and metrics
 
 REJECTION_REASONS = (  # of messages

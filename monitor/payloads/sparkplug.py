@@ -40,7 +40,7 @@ class _Input:
     def __init__(self, model: str, settings: InputSettings, schema: Schema, assets: AssetNames) -> None:
         self.model, self.settings, self.schema = model, settings, schema
         self.pattern = SparkplugPattern(settings.topic)
-        self.tags = Tags(schema, settings.rename, settings.tag, assets)
+        self.tags = Tags(schema, settings, assets)
         self.cells: list[Any] = []  # for each value in turn: its message, its code, its milliseconds, itself
         self.is_good = Cache(self._is_good)
         self._values = Values(schema)

@@ -13,7 +13,7 @@ from monitor.payloads.cache import Cache
 from monitor.states import is_state
 
 _PLAIN = {float, int, bool, NoneType}
-_WORDS = {"true": 1.0, "false": 0.0, "": MISSING, "null": MISSING, "none": MISSING}
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "null", "none", "n/a"], MISSING)
 
 
 def number(raw: Any) -> float:

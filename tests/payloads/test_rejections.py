@@ -39,6 +39,11 @@ def test_an_unfit_asset_name(name):
     assert (reader.read((f"plant/{name}", GOOD[1])), reader.reasons) == ([], ["bad_asset"])
 
 
+def test_an_overlong_topic():
+    reader = Reader("plant/{asset}-{signal}/x")
+    assert (reader.read(("plant/" + "-" * 60_000, b"1")), reader.reasons) == ([], ["too_large"])
+
+
 def test_assets_past_the_cap_are_counted_and_the_rest_go_on():
     def number(model, asset):
         if asset != "a":

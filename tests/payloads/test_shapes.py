@@ -113,6 +113,19 @@ def test_a_topic_per_signal_with_times(preset, key):
     assert reader.read(("plant/a/temp", {"timestamp_ms": MS, key: 21.5})) == record()[:1]
 
 
+@pytest.mark.parametrize(
+    ("rename", "assets"),
+    [
+        ({"A.x": "temp", "B.x": "rpm"}, ["m", "m"]),
+        ({"A.x": "temp", "B.x": "temp"}, ["A", "B"]),
+        ({"x": "temp"}, ["A", "B"]),
+    ],
+)
+def test_whether_kepwares_devices_are_one_asset(rename, assets):
+    message = "in", {"values": [{"id": tag, "v": 1, "t": MS} for tag in ("A.x", "B.x")]}
+    assert [asset for asset, *_ in Reader("in", preset="kepware", rename=rename).read(message)] == assets
+
+
 def test_a_batch_is_put_in_time_order():
     batch = [{"time": T + at, "temp": at, "rpm": 900} for at in (2, 0, 1)]
     assert Reader().read(("plant/a", batch)) == [row for at in range(3) for row in record(at=at, temp=at)]
