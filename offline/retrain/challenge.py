@@ -110,7 +110,7 @@ def _contest(case: Case, evidence: Evidence, change: Change | None) -> Decision:
     figures = {
         "records": {
             "stored": len(later),
-            "taught": len(taught.usable) - len(history.usable),
+            "taught": int(taught.usable.sum() - history.usable.sum()),
             "tested": tested,
         },
         "current": summarise(old),

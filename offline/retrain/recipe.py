@@ -30,7 +30,11 @@ class Change(Struct, frozen=True):
 
     def apply(self, history: History) -> History:
         """All of the history, as it would read under the new recipe."""
-        return _with_values(history, history.records.values * self.gain + self.offset)
+        note = (
+            f"Retraining rescaled this history to follow a lasting change: {self.describe(history.schema)}."
+        )
+        rescaled = _with_values(history, history.records.values * self.gain + self.offset)
+        return replace(rescaled, summary=[*history.summary, note])
 
     def apply_to_earlier(self, live: History) -> History:
         earlier = live.records.time[:, None] < self.since

@@ -89,6 +89,8 @@ def _original_history(
     if missing := next((file for file in files if not file.exists()), None):
         raise PlantwatchError(f"{missing}: this file of the original history is not there; {remedy}")
     layout = msgspec.convert(current.details["layout"], Layout)
+    if settings.history and settings.training:
+        training = settings.training  # It says where that history's faults are.
     history = read_history(files, training, like=(current.model.schema, layout))
     if not settings.history and fingerprint(history) != current.details["fingerprint"]:
         raise PlantwatchError(
