@@ -7,10 +7,11 @@ from scipy.ndimage import maximum_filter1d, median_filter, uniform_filter1d
 
 from monitor.core.batches import Records, take
 from monitor.core.schema import Schema
-from monitor.core.series import SeriesDetector
 from monitor.core.series.normal import NormalModel
 from offline.series import modes
+from offline.series.folds import replay
 from offline.series.normal import fit_normal
+from offline.series.outcome import runs
 from offline.series.structure import BLOCK, block_means, find_structure, robust_spread
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 40_000, 1_000_000, 4000  # in one fit
@@ -63,6 +64,9 @@ def fit_baseline(
             mode, suspect = finer, np.zeros_like(suspect)
             continue
         found = _suspects(seen) | suspect
+        # Where every record is called normal, a short spell is still more likely a fault that nobody logged.
+        for start, stop in zip(*runs(records.asset, found & vouched), strict=True):
+            found[start:stop] = vouched.all() and stop - start < modes.FEWEST_VOUCHED * BLOCK
         if np.count_nonzero(found) <= 1.05 * np.count_nonzero(suspect) or not _leaves_enough(found, fold):
             break
         suspect = found
@@ -84,13 +88,11 @@ def _sample(rows: np.ndarray, signals: int) -> np.ndarray:
 def _look(model: NormalModel, records: Records, floor: np.ndarray) -> Seen:
     signals = np.flatnonzero(model.shown >= 0)
     shown, ratio = model.shown[signals], model.columns.group[signals] >= 0
-    memory = [np.zeros((records.asset.max() + 1, size)) for size in model.memory_sizes]
-    chunks = SeriesDetector(normal=model).chunks(records)
-    residuals = np.concatenate([model.assess(memory, chunk).departures[:, shown, 0] for chunk in chunks])
+    residuals = replay(model, records, lambda assessed: assessed.departures[:, shown, 0])
     residuals *= model.spreads[shown, 0] * model.residuals.spread[shown]
     rests = (records.values[:, signals] == 0).mean(axis=0) > 0.02
     alone = (np.diff(model.residuals.terms)[shown] == 1) & ~ratio
-    habit = np.where(alone, np.where(rests, 1, VISITS), np.inf)
+    habit = np.where(alone, np.where(rests, 1, VISITS), 0)
     return Seen(residuals, floor[signals], ratio, rests, habit)
 
 

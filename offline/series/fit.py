@@ -1,86 +1,96 @@
 """From history to a series model."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
-from monitor.core.batches import Records, take
+from monitor.core.batches import take
 from monitor.core.model import Model
 from monitor.core.series import SeriesDetector
-from monitor.core.series.averages import SPANS
-from monitor.core.series.detector import PAST_LIMIT
-from monitor.core.series.normal import NormalModel
+from monitor.core.series.detector import with_limits
 from monitor.errors import PlantwatchError
 from monitor.settings import TrainSettings
 from offline.contest import field
 from offline.history import History
-from offline.rows import _limits as declared_limits
+from offline.rows import declared_limits
 from offline.series import summary
 from offline.series.baseline import fit_baseline
-from offline.series.folds import blocked_folds
-from offline.series.outcome import FAULT, NORMAL, UNKNOWN, runs
-from offline.series.tuning import Trace, tune
+from offline.series.folds import blocked_folds, held_out
+from offline.series.outcome import FAULT, NORMAL, UNKNOWN
+from offline.series.resemblance import learn_faults
+from offline.series.tuning import FEW_FAULTS, Trace, Tuned, truth, tune, within_budget
 from offline.trained import HeldOut, Trained
 
 FEWEST_RECORDS = 40
-LEAD_IN = 2 * SPANS[-1]
+LEAST_SAVING = 0.1  # A classifier must cut the cost by this share to earn its place.
 
 
 def fit_series(history: History, settings: TrainSettings) -> Trained:
     """With no fault among the labels, NORMAL marks what is known to be normal and the rest is unlabelled."""
-    field(settings.method)
+    asked = field(settings.method) != field("auto")
     schema, period = history.schema, history.schema.period
     assert period
     records, limits = take(history.records, history.usable), declared_limits(schema, settings)
     given = np.full(len(records.time), UNKNOWN) if history.labels is None else history.labels[history.usable]
-    labelled = (given == FAULT).any()
-    labels = (given if labelled else np.full(len(given), NORMAL)).astype(np.int8)
-    past_limit = np.zeros(len(labels), bool)
-    for limit in limits:
-        past_limit |= limit.broken(limit.values(records.values))
-    labels[past_limit & (labels == NORMAL)] = UNKNOWN
-    normal = labels == NORMAL
-    if np.count_nonzero(normal) < FEWEST_RECORDS:
-        raise PlantwatchError(
-            f"{np.count_nonzero(normal)} usable records of normal running{' within the alarm limits' * bool(limits)} "
-            f"are too few to learn from; give {FEWEST_RECORDS} or more"
-        )
+    past_limit = with_limits(np.zeros(len(given)), limits, records.values)
+    labels = _labels(given, past_limit > 0)
+    normal, fold = labels == NORMAL, blocked_folds(records.asset, labels)
 
-    fold = blocked_folds(records.asset, labels)
     ratios = [(limit.column, limit.denominator) for limit in limits if limit.denominator is not None]
     models, suspect = fit_baseline(
         take(records, normal), fold[normal], given[normal] == NORMAL, schema, ratios
     )
-    if not labelled:
-        labels[np.flatnonzero(normal)[suspect]] = UNKNOWN
-    score = _held_out(models, records, fold)
-    score[past_limit] = np.fmax(score[past_limit], PAST_LIMIT)
+    findings = summary.describe_suspects(records.asset[normal], suspect)
+    trace = Trace(
+        records.asset, records.time, held_out(models, records, fold, lambda seen: seen.score), labels, fold
+    )
+    trusted = labels.copy()
+    trusted[np.flatnonzero(normal)[suspect]] = UNKNOWN
+    usual = within_budget(trace._replace(label=trusted), period)
+    trace = trace._replace(
+        score=np.maximum(trace.score, past_limit), label=labels if FAULT in labels else trusted
+    )
+    tuned = tune(trace, usual, period, settings)
 
-    trace = Trace(records.asset, records.time, score, labels, fold)
-    policy, alarm = tune(trace, period, settings)
-    estimate, verdict = summary.describe_alarm(policy, trace, alarm, period, settings)
-    findings = summary.cautions(estimate, len(labels) * period, settings)
-    if suspect.any():
-        spells = len(runs(records.asset[normal], suspect).start)
+    lines, learned, known = summary.describe_normal(models[-1], schema), None, truth(trace, period)
+    faulty_folds = len(np.unique(fold[labels == FAULT]))
+    if faulty_folds >= 2 and (asked or len(known.lengths) >= FEW_FAULTS):
+        learned = learn_faults(models, records, trace, usual.threshold, known.typical_rows, settings)
+        both = trace._replace(score=np.fmax(trace.score, learned.score))
+        tuned, kept = _cheaper(tuned, tune(both, usual, period, settings), fold, asked)
+        lines += summary.describe_classifier(learned.fitted.summary, kept)
+        trace, learned = (both, learned) if kept else (trace, None)
+    elif asked:
         findings.append(
-            f"Left out of the model of normal behaviour as likely faults: {summary.count(spells, 'spell')}, "
-            f"{suspect.mean():.1%} of the records."
+            "--method was not used: a classifier needs labelled faults in two parts of the history."
         )
-    held_out = HeldOut(np.full(len(history.usable), np.nan), np.zeros(len(history.usable), bool))
-    held_out.score[history.usable], held_out.alarm[history.usable] = score, alarm
+
+    estimate, verdict = summary.describe_alarm(tuned, trace, period, settings)
+    detector = SeriesDetector(normal=models[-1], resemblance=learned and learned.resemblance, limits=limits)
+    spread = HeldOut(np.full(len(history.usable), np.nan), np.zeros(len(history.usable), bool))
+    spread.score[history.usable], spread.alarm[history.usable] = trace.score, tuned.alarm
     return Trained(
-        model=Model(schema=schema, detector=SeriesDetector(normal=models[-1], limits=limits), policy=policy),
-        held_out=held_out,
+        model=Model(schema=schema, detector=detector, policy=tuned.policy),
+        held_out=spread,
         estimate=estimate,
-        summary=[*summary.describe_normal(models[-1], schema), *verdict],
+        standings=learned.fitted.standings if learned else [],
+        summary=[*lines, *verdict],
         findings=findings,
     )
 
 
-def _held_out(models: list[NormalModel], records: Records, fold: np.ndarray) -> np.ndarray:
-    score = np.empty(len(fold))
-    for k, model in enumerate(models[:-1]):
-        rows = maximum_filter1d(fold == k, 2 * LEAD_IN + 1)
-        detector = SeriesDetector(normal=model)
-        memory = np.zeros((records.asset.max() + 1, detector.memory_size))
-        score[fold == k] = detector.detect(memory, take(records, rows)).score[fold[rows] == k]
-    return score
+def _labels(given: np.ndarray, past_limit: np.ndarray) -> np.ndarray:
+    labels = (given if FAULT in given else np.full(len(given), NORMAL)).astype(np.int8)
+    labels[past_limit & (labels == NORMAL)] = UNKNOWN
+    if (count := np.count_nonzero(labels == NORMAL)) < FEWEST_RECORDS:
+        within = " within the alarm limits" if past_limit.any() else ""
+        raise PlantwatchError(
+            f"{count} usable records of normal running{within} are too few to learn from; "
+            f"give {FEWEST_RECORDS} or more"
+        )
+    return labels
+
+
+def _cheaper(plain: Tuned, classified: Tuned, fold: np.ndarray, asked: bool) -> tuple[Tuned, bool]:
+    """Whether the classifier stays. Each fold's alarms follow the choice that was made without it."""
+    keep = asked | (classified.costs < (1 - LEAST_SAVING) * plain.costs)
+    chosen = classified if keep[-1] else plain
+    return chosen._replace(alarm=np.where(keep[fold], classified.alarm, plain.alarm)), bool(keep[-1])

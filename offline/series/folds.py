@@ -1,10 +1,17 @@
 """Blocks of time to hold out, with every fault kept whole."""
 
-import numpy as np
+from collections.abc import Callable
 
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from monitor.core.batches import Records, take
+from monitor.core.series.averages import SPANS
+from monitor.core.series.normal import Assessment, NormalModel
 from offline.series.outcome import FAULT, runs
 
 FOLDS = 5
+LEAD_IN = 2 * SPANS[-1]
 BLOCKS_PER_FOLD = 4  # with faults, so that each fold sees faults from all parts of the history
 
 
@@ -24,3 +31,21 @@ def blocked_folds(stretch: np.ndarray, labels: np.ndarray) -> np.ndarray:
     # Every fold must hold normal records. One that does not joins its neighbour.
     present = np.unique(fold[labels != FAULT])
     return np.searchsorted(present, fold).clip(max=len(present) - 1)
+
+
+Part = Callable[[Assessment], np.ndarray]
+
+
+def replay(model: NormalModel, records: Records, part: Part) -> np.ndarray:
+    """One part of what a model makes of the records, starting with no memory."""
+    memory = [np.zeros((records.asset.max() + 1, size)) for size in model.memory_sizes]
+    return np.concatenate([part(model.assess(memory, chunk)) for chunk in model.chunks(records)])
+
+
+def held_out(models: list[NormalModel], records: Records, fold: np.ndarray, part: Part) -> np.ndarray:
+    """The same for each record from the model that was fitted without its fold."""
+    parts = []
+    for k, model in enumerate(models[:-1]):
+        rows = maximum_filter1d(fold == k, 2 * LEAD_IN + 1)
+        parts.append(replay(model, take(records, rows), part)[fold[rows] == k])
+    return np.concatenate(parts)[np.argsort(np.argsort(fold, kind="stable"))]

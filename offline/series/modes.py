@@ -19,7 +19,8 @@ def split(
 ) -> np.ndarray | None:
     """Each block's mode after the clearest further split, if there is one. Blocks of mode -1 take no part.
 
-    `residuals` is blocks × signals. A signal's habit is the number of visits that makes a rare level a mode.
+    `residuals` is blocks × signals. A signal that is tied to no other may simply move in steps, so
+    its `habits` entry says how many visits make a level a mode. The others have 0.
     """
     known = np.flatnonzero(mode >= 0)
     found = [
@@ -60,8 +61,8 @@ def _second_level(
     flat = max(robust_spread(values[rows]) for rows in near) < 2 * noise
     rare = min(near, key=np.count_nonzero)
     visits = np.count_nonzero(np.diff(rare.astype(int), prepend=0) > 0)
-    lasting = rare.mean() >= LEAST_SHARE or (visits >= habit)
-    if not flat or not (lasting or _longest_run(rare & vouched) >= FEWEST_VOUCHED):
+    lasting = rare.mean() >= LEAST_SHARE or _longest_run(rare & vouched) >= FEWEST_VOUCHED
+    if not flat or not (visits >= habit if habit else lasting):
         return nothing
     position = (values - first) / (second - first)
     return gap / within, np.where(np.abs(position - 0.5) < 0.25, -1, position > 0.5)

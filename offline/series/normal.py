@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import lfilter
-from scipy.stats import rankdata
 
 from monitor.core.batches import Records
 from monitor.core.schema import SECOND
@@ -18,6 +17,7 @@ from monitor.core.series.residuals import (
     NOISE,
     NOW,
     RELATION,
+    SWING_SPEED,
     TAPS,
     Residuals,
     tap,
@@ -28,11 +28,11 @@ from offline.series.spreads import UNWATCHED, spreads, wander
 from offline.series.structure import Structure, block_means
 
 WANDERS = 0.3
-AGREEMENT = 4.0  # standard errors
+AGREEMENT = 3.5  # standard errors
 RELATION_GAIN, MOVEMENT_GAIN = 0.4, 0.3  # the share of the error that each must remove
 LEAK = 2.0
 SMOOTH = 0.7
-SKEW = 6.0
+SKEW = 14.0
 NLEAK = 4.0
 
 
@@ -58,7 +58,8 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     def held_out(plans: list[Plan]) -> np.ndarray:
         residuals = np.empty((len(taps), len(plans)))
         for k in range(folds):
-            residuals[fold == k] = _assemble(plans, k).of(taps[fold == k], doubt[fold == k])
+            rows, swings = fold == k, np.zeros((stretches, len(plans)))
+            residuals[rows] = _assemble(plans, k).of(swings, asset[rows], taps[rows], doubt[rows])
         return residuals
 
     wanders = wander(columns - columns.mean(axis=0)) > WANDERS
@@ -88,18 +89,30 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     ]
 
 
+def _running(values: np.ndarray, speed: float) -> np.ndarray:
+    return lfilter([speed], [1, speed - 1], values, axis=0)
+
+
 def _means(residuals: np.ndarray) -> np.ndarray:
     """Records × residuals × spans. These are the detector's averages as they run when nothing has departed."""
     bounded = residuals.clip(-LARGEST, LARGEST)
-    running = [lfilter([speed], [1, speed - 1], bounded, axis=0) for speed in averages.SPEEDS[1:]]
+    running = [_running(bounded, speed) for speed in averages.SPEEDS[1:]]
     return np.stack([residuals, *running], axis=2)
 
 
 def _credible(columns: np.ndarray, wanders: np.ndarray) -> np.ndarray:
-    """Which columns may explain which. Any two wanderers seem related, so their changes must agree too."""
-    changes = rankdata(np.diff(block_means(columns), axis=0), axis=0)
-    changes = (changes - changes.mean(axis=0)) / (changes.std(axis=0) + 1e-300)
-    return ~(wanders[:, None] | wanders) | (np.abs(changes.T @ changes) > AGREEMENT * len(changes) ** 0.5)
+    """Which columns may explain which.
+
+    Any two wanderers seem related, so their changes must agree too, and not on one occasion only.
+    """
+    changes = np.diff(block_means(columns), axis=0)
+    changes -= changes.mean(axis=0)
+    agree = np.ones((len(wanders), len(wanders)), bool)
+    for part in np.array_split(np.arange(len(changes)), 4):
+        rest = np.delete(changes, part, axis=0)
+        rest /= np.linalg.norm(rest, axis=0) + 1e-300
+        agree &= np.abs(rest.T @ rest) * len(rest) ** 0.5 > AGREEMENT
+    return agree | ~(wanders[:, None] | wanders)
 
 
 def _plan(regression: Regression, structure: Structure, credible: np.ndarray) -> list[Plan]:
@@ -135,19 +148,18 @@ def _noise(plans: list[Plan], residuals: np.ndarray, shown: np.ndarray) -> list[
     noise = []
     closest = {plan.column: at for at, plan in enumerate(plans) if plan.column < len(shown)}
     for at in sorted({*closest.values(), *(at for at, plan in enumerate(plans) if plan.kind == RELATION)}):
-        size = np.minimum(np.abs(residuals[:, at]), LARGEST)
-        if size.mean() > SMOOTH:
-            line = Line(np.array([at]), np.ones(1), np.mean(size**2))
-            noise.append(
-                Plan(plans[at].column, NOISE, [line] * len(plans[at].lines), max(np.std(size**2), 1.4))
-            )
+        bounded = residuals[:, at].clip(-LARGEST, LARGEST)
+        if np.abs(bounded).mean() > SMOOTH:
+            size = _running(bounded, SWING_SPEED).std()
+            line = Line(np.array([at]), np.array([1 / size]), 1.0)
+            noise.append(Plan(plans[at].column, NOISE, [line] * len(plans[at].lines), 2**0.5))
     return noise
 
 
 def _lowest_spreads(plans: list[Plan], least: np.ndarray, structure: Structure) -> np.ndarray:
     lowest = np.empty((len(plans), len(averages.SPANS)))
     for at, plan in enumerate(plans):
-        noise = 1.0 if plan.kind == NOISE else least[at] / plan.unit
+        noise = 1.5 if plan.kind == NOISE else least[at] / plan.unit
         lowest[at] = noise / np.sqrt(averages.SPANS)
         if plan.kind == NOISE:
             lowest[at] += SKEW / np.array(averages.SPANS)
@@ -165,7 +177,10 @@ def _with_leaks(spread: np.ndarray, plans: list[Plan], wanders: np.ndarray) -> n
             spread[at] = np.maximum(spread[at], LEAK * leak * spread[at - 1, 1])
         if plan.kind == NOISE:
             source = spread[plan.lines[-1].terms[0]]
-            spread[at] = np.maximum(spread[at], NLEAK * source[source < UNWATCHED][-1] ** 2 / plan.unit)
+            spread[at] = np.maximum(
+                spread[at],
+                NLEAK * (source[source < UNWATCHED][-1] * plan.lines[-1].weights[0]) ** 2 / plan.unit,
+            )
     return spread
 
 

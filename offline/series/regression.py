@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MOST_TERMS = 16  # This is what bounds the cost of scoring hundreds of signals.
+MOST_TERMS = 24  # This is what bounds the cost of scoring hundreds of signals.
 LEAST_GAIN = 0.01  # A term must remove this share of the held-out error.
 
 

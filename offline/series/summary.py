@@ -2,27 +2,27 @@
 
 import numpy as np
 
-from monitor.core.alarm import AlarmPolicy
 from monitor.core.schema import Schema
 from monitor.core.series.normal import NormalModel
 from monitor.core.series.residuals import RELATION
 from monitor.settings import TrainSettings
 from monitor.units import DAY, format_duration
-from offline.series.outcome import Costs, Outcome
-from offline.series.tuning import DEFAULT_BUDGET, FEW_FAULTS, Trace, truth
+from offline.series.outcome import Costs, Outcome, runs
+from offline.series.tuning import DEFAULT_BUDGET, FEW_FAULTS, Trace, Tuned, truth
 from offline.trained import Estimate
 
 NAMED = 5
+FLOOD = 10  # false alarms a day
 
 
-def count(number: int, noun: str) -> str:
+def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def describe_normal(model: NormalModel, schema: Schema) -> list[str]:
     names, layout = np.array(schema.names), model.columns
     lines = [
-        f"These keep their ratios, at any production rate: {', '.join(names[layout.group == group])}."
+        f"These keep their ratios as they rise and fall: {', '.join(names[layout.group == group])}."
         for group in range(min(layout.groups, NAMED))
     ]
     if related := np.count_nonzero(model.residuals.kind == RELATION):
@@ -32,54 +32,70 @@ def describe_normal(model: NormalModel, schema: Schema) -> list[str]:
     return lines
 
 
+def describe_suspects(stretch: np.ndarray, suspect: np.ndarray) -> list[str]:
+    if not (spells := len(runs(stretch, suspect).start)):
+        return []
+    return [
+        f"Not learned as normal, as they look like unlabelled faults: {_count(spells, 'spell')}, "
+        f"{suspect.mean():.1%} of the records."
+    ]
+
+
+def describe_classifier(blend: list[str], kept: bool) -> list[str]:
+    if kept:
+        return ["A classifier of the labelled faults works beside the model of normal behaviour.", *blend]
+    return ["A classifier of the labelled faults did not lower the cost, so the model does without one."]
+
+
 def describe_alarm(
-    policy: AlarmPolicy, trace: Trace, alarm: np.ndarray, period: float, settings: TrainSettings
+    tuned: Tuned, trace: Trace, period: float, settings: TrainSettings
 ) -> tuple[Estimate | None, list[str]]:
-    costs = Costs(settings.cost_miss, settings.cost_false_alarm)
-    outcome = truth(trace, period).judge(alarm, costs)
+    policy, costs = tuned.policy, Costs(settings.cost_miss, settings.cost_false_alarm)
+    outcome = truth(trace, period).judge(tuned.alarm, costs)
+    estimate = _estimate(outcome, costs) if outcome.faults else None
     lines = [
-        f"An alarm is raised after {count(policy.on_delay + 1, 'record')} with a score of {policy.threshold:g} "
-        f"or more, and clears after {count(policy.off_delay + 1, 'record')} below {policy.clear_below:g}."
+        f"An alarm is raised after {_count(policy.on_delay + 1, 'record')} with a score of {policy.threshold:g} "
+        f"or more, and clears after {_count(policy.off_delay + 1, 'record')} below {policy.clear_below:g}."
     ]
     nuisance = (
-        f"{count(outcome.false_alarms, 'false alarm')} in {format_duration(outcome.normal_days * DAY)} of "
-        f"normal running, of which it was in alarm for {outcome.time_in_alarm:.1%}"
+        f"{_count(outcome.false_alarms, 'false alarm')} in {format_duration(outcome.normal_days * DAY)} of "
+        f"normal running, and was on for {outcome.time_in_alarm:.1%} of that time."
     )
-    if not outcome.faults:
-        budget = f"{settings.false_alarms or DEFAULT_BUDGET:.3g}"
-        return None, [*lines, f"The budget is {budget} a day. On held-out records it raised {nuisance}."]
-    estimate = _estimate(outcome, costs)
-    delay = (
-        "" if outcome.median_delay is None else f", typically after {format_duration(outcome.median_delay)}"
-    )
-    return estimate, [
-        *lines,
-        f"On held-out records it caught {outcome.caught:,} of {count(outcome.faults, 'fault')}{delay}, "
-        f"with {nuisance}.",
-        f"Cost: {estimate.cost:,.1f} (95% interval {estimate.low:,.1f} to {estimate.high:,.1f}), against "
-        f"{estimate.never_alarm:,.1f} for never alarming and {estimate.always_alarm:,.1f} for always alarming.",
-    ]
+    if estimate:
+        delay = f", typically after {format_duration(outcome.median_delay)}" if outcome.median_delay else ""
+        lines += [
+            f"On held-out records it caught {outcome.caught:,} of {_count(outcome.faults, 'fault')}{delay}. "
+            f"It raised {nuisance}",
+            f"Cost: {estimate.cost:,.1f} (95% interval {estimate.low:,.1f} to {estimate.high:,.1f}), against "
+            f"{estimate.never_alarm:,.1f} for never alarming and {estimate.always_alarm:,.1f} for always alarming.",
+        ]
+    else:
+        lines.append(f"On held-out records it raised {nuisance}")
+    return estimate, lines + _cautions(outcome, settings)
 
 
-def cautions(estimate: Estimate | None, seconds: float, settings: TrainSettings) -> list[str]:
-    lines = []
-    if seconds < DAY / (settings.false_alarms or DEFAULT_BUDGET) and (settings.false_alarms or not estimate):
+def _cautions(outcome: Outcome, settings: TrainSettings) -> list[str]:
+    budget, lines = settings.false_alarms or (0 if outcome.faults else DEFAULT_BUDGET), []
+    if 0 < outcome.normal_days * budget < 1:
         lines.append(
-            f"{format_duration(seconds)} of history is too short to confirm the false-alarm budget, so the "
-            "threshold is extrapolated. Train again when there is more."
+            f"That is too short a time to confirm the budget of {budget:.3g} a day, so the threshold is "
+            "extrapolated. Train again when there is more history."
         )
-    if estimate and estimate.faults < FEW_FAULTS:
-        lines.append(f"With only {count(estimate.faults, 'fault')}, the cost is a rough guide.")
+    if not budget and outcome.false_alarms_per_day > FLOOD:
+        lines.append(
+            f"At these costs {outcome.false_alarms_per_day:,.0f} false alarms a day are worth having. "
+            "For fewer, set a budget such as --false-alarms 1/day."
+        )
+    if 0 < outcome.faults < FEW_FAULTS:
+        lines.append(f"With only {_count(outcome.faults, 'fault')}, the cost is a rough guide.")
     return lines
 
 
 def _estimate(outcome: Outcome, costs: Costs) -> Estimate:
     """Faults vary as they were seen to, with one more of unknown fate; false alarms are a Poisson count."""
     missed = 1 - outcome.covered
-    nuisance = outcome.cost - costs.miss * missed.sum()
-    variance = costs.miss**2 * (len(missed) * missed.var() + 0.25) + costs.false_alarm * (
-        nuisance + costs.false_alarm
-    )
+    nuisance = (outcome.cost - costs.miss * missed.sum()) / costs.false_alarm
+    variance = costs.miss**2 * (len(missed) * missed.var() + 0.25) + costs.false_alarm**2 * (nuisance + 1)
     margin = 1.96 * float(variance) ** 0.5
     return Estimate(
         cost=outcome.cost,

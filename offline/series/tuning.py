@@ -20,12 +20,14 @@ RELIABLE = 8  # raises; a rate that fewer would show is extrapolated
 LOWEST, HIGHEST = 3.0, 0.9 * PAST_LIMIT
 DELAYS = (0, 1, 3, 9, 27)
 DELAY_WORTH = 0.1  # One more record of on-delay must lower the threshold by this share.
-CLEARING = (0.55, 0.75, 0.95)
+CLEARING = (0.6, 0.75, 0.9)
 FACTORS = np.exp(np.linspace(-0.6, 0.9, 21))  # of the budget's threshold
 FEW_FAULTS = 5
 SLOPE = 1.0
-LONGEST = 20
-TT = 8
+TT = 0.15
+TMARGIN = 0.35
+CL = 0.75
+OFF = 1
 
 
 class Trace(NamedTuple):
@@ -60,25 +62,29 @@ def truth(trace: Trace, period: float) -> Truth:
     return Truth(Records(trace.asset, trace.time, trace.score), trace.label, period)
 
 
-def tune(trace: Trace, period: float, settings: TrainSettings) -> tuple[AlarmPolicy, np.ndarray]:
-    """The policy to ship, and each record's alarm under a policy that was chosen without its fold."""
-    folds = [trace.fold == k for k in range(trace.fold.max() + 1)]
+class Tuned(NamedTuple):
+    policy: AlarmPolicy
+    alarm: np.ndarray  # per record, under the policy that was chosen without its fold
+    costs: np.ndarray  # what the choice expected to cost: without each fold, and last with all of them
+
+
+def tune(trace: Trace, usual: AlarmPolicy, period: float, settings: TrainSettings) -> Tuned:
+    """`usual` is the policy under which the normal model alone keeps to the default budget."""
     if not (trace.label == FAULT).any():
-        policy = within_budget(trace, period, settings.false_alarms)
-        return policy, alarms(policy, trace)
-    grid = _Grid(trace, folds, period, settings)
-    alarm = np.zeros(len(trace.score), bool)
-    for k, rows in enumerate(folds):
-        alarm[rows] = alarms(grid.cheapest(without=k), trace)[rows]
-    return grid.cheapest(without=-1), alarm
+        policy = within_budget(trace, period, settings.false_alarms) if settings.false_alarms else usual
+        return Tuned(policy, alarms(policy, trace), np.zeros(trace.fold.max() + 2))
+    grid = _Grid(trace, usual, period, settings)
+    policies, costs = zip(*(grid.cheapest(without=k) for k in range(trace.fold.max() + 2)), strict=True)
+    alarm = np.choose(trace.fold, [alarms(policy, trace) for policy in policies[:-1]])
+    return Tuned(policies[-1], alarm, np.array(costs))
 
 
-def within_budget(trace: Trace, period: float, budget: float | None) -> AlarmPolicy:
+def within_budget(trace: Trace, period: float, budget: float = DEFAULT_BUDGET) -> AlarmPolicy:
     """The most sensitive policy that keeps to the budget."""
     normal = _normal_part(trace)
     policies = [
-        shape.at(_limit(normal, shape, period, budget or DEFAULT_BUDGET))
-        for shape in (Shape(on_delay=delay) for delay in DELAYS[1:4])
+        shape.at(_limit(normal, shape, period, budget))
+        for shape in (Shape(CL, delay, OFF) for delay in DELAYS[1:4])
     ]
     return min(policies, key=lambda policy: policy.threshold * (1 + DELAY_WORTH * policy.on_delay))
 
@@ -94,15 +100,16 @@ def _normal_part(trace: Trace) -> Trace:
 def _limit(normal: Trace, shape: Shape, period: float, budget: float) -> float:
     """Come down from the top until there are enough raises to count, then go back up along a normal tail."""
     rows = len(normal.score)
-    most_raises, most_rows = MARGIN * budget * rows * period / DAY, MARGIN * MOST_TIME * rows
+    most_raises, most_rows = MARGIN * budget * rows * period / DAY, TMARGIN * MOST_TIME * rows
     shares = np.geomspace(1 / rows, 0.8, 40)
     for level in np.unique(np.quantile(normal.score, 1 - shares))[::-1]:
         alarm = alarms(shape.at(level), normal)
         start, stop = runs(normal.asset, alarm)
-        # One long excursion is more likely an unlabelled fault than a reason to go deaf.
-        raises, time = len(start), np.minimum(stop - start, max(LONGEST, most_rows / 3)).sum()
+        raises, time, longest = len(start), np.count_nonzero(alarm), (stop - start).max(initial=0)
+        if longest < rows / 3:
+            time -= longest  # One long excursion is more likely an unlabelled fault than a reason to go deaf.
         excess = max(max(raises, 1) / most_raises, time / most_rows)
-        if excess >= 1 and (raises >= RELIABLE or time > 10 * max(most_rows, TT)):
+        if excess >= 1 and (raises >= RELIABLE or time > rows * TT):
             break
     return max(level + SLOPE * np.log(max(excess, 1.0)) / max(level, 2.0), LOWEST)
 
@@ -110,18 +117,17 @@ def _limit(normal: Trace, shape: Shape, period: float, budget: float) -> float:
 class _Grid:
     """The cost of many policies in each fold."""
 
-    def __init__(self, trace: Trace, folds: list[np.ndarray], period: float, settings: TrainSettings) -> None:
+    def __init__(self, trace: Trace, usual: AlarmPolicy, period: float, settings: TrainSettings) -> None:
         self._trace, self._period, self._budget = trace, period, settings.false_alarms
         whole, costs = truth(trace, period), Costs(settings.cost_miss, settings.cost_false_alarm)
-        usual = within_budget(trace, period, None)
         delays = [delay for delay in DELAYS if delay <= max(whole.typical_rows / 4, 3)]
         self._shapes = [Shape(on_delay=usual.on_delay)]
         if len(whole.lengths) >= FEW_FAULTS:
             self._shapes += [Shape(*parts) for parts in product(CLEARING, delays, delays)]
         self._levels = usual.threshold * FACTORS
-        self._cost = np.empty((len(folds), len(self._shapes), len(FACTORS)))
-        for k, rows in enumerate(folds):
-            part = take(trace, rows)
+        self._cost = np.empty((trace.fold.max() + 1, len(self._shapes), len(FACTORS)))
+        for k in range(len(self._cost)):
+            part = take(trace, trace.fold == k)
             judge = truth(part, period)
             judge.typical_rows = whole.typical_rows
             for at, shape in enumerate(self._shapes):
@@ -132,7 +138,7 @@ class _Grid:
         strangeness = 2 * np.abs(np.log(FACTORS)) + 0.25 * (np.arange(len(self._shapes)) > 0)[:, None]
         self._prior = min(costs) * strangeness
 
-    def cheapest(self, without: int) -> AlarmPolicy:
+    def cheapest(self, without: int) -> tuple[AlarmPolicy, float]:
         cost = self._cost[np.arange(len(self._cost)) != without].sum(axis=0)
         cost = convolve1d(cost, [0.25, 0.5, 0.25], mode="nearest") + self._prior
         floors = np.zeros(len(self._shapes))
@@ -146,4 +152,4 @@ class _Grid:
         levels = np.maximum(self._levels, floors[:, None])
         cost = np.array([np.interp(at, self._levels, row) for at, row in zip(levels, cost, strict=True)])
         shape, level = np.unravel_index(cost.argmin(), cost.shape)
-        return self._shapes[shape].at(levels[shape, level])
+        return self._shapes[shape].at(levels[shape, level]), cost[shape, level]

@@ -1,4 +1,4 @@
-"""The detector for a series: the model of normal behaviour and the user's own limits."""
+"""The detector for a series: the worst of the normal model, the likeness to known faults, and declared limits."""
 
 from itertools import accumulate, pairwise
 
@@ -6,43 +6,57 @@ import numpy as np
 from msgspec import Struct
 from numba import njit
 
-from monitor.core.batches import Detection, Records, concatenate, take
+from monitor.core.batches import Detection, Records, concatenate
 from monitor.core.rows import Limit
 from monitor.core.schema import Schema
+from monitor.core.series.averages import DEPARTED
 from monitor.core.series.normal import NormalModel
 from monitor.core.series.reasons import Reasons
+from monitor.core.series.resemblance import Resemblance
 
 WARM_UP = 2  # records
 PAST_LIMIT = 100.0  # The least score of a record past a declared limit. No threshold is this high.
-CHUNK = 40_000  # records × residuals; it keeps what passes between the stages in the processor's cache
 
 
 class SeriesDetector(Struct, frozen=True, kw_only=True, tag="series"):
     normal: NormalModel
+    resemblance: Resemblance | None = None
     limits: tuple[Limit, ...] = ()
 
     @property
     def memory_size(self) -> int:
-        return 1 + sum(self.normal.memory_sizes)
+        return sum(self._memory_sizes)
+
+    @property
+    def _memory_sizes(self) -> list[int]:
+        return [1, self.resemblance.trends.memory_size if self.resemblance else 0, *self.normal.memory_sizes]
 
     def detect(self, memory: np.ndarray, records: Records) -> Detection:
-        edges = accumulate([0, 1, *self.normal.memory_sizes])
-        seen, *parts = (memory[:, start:stop] for start, stop in pairwise(edges))
-        found = concatenate(
-            [Detection(*self.normal.assess(parts, chunk)[:4]) for chunk in self.chunks(records)]
-        )
+        edges = accumulate(self._memory_sizes, initial=0)
+        seen, trends, *normal = (memory[:, start:stop] for start, stop in pairwise(edges))
+        found = concatenate([self._detect(trends, normal, chunk) for chunk in self.normal.chunks(records)])
         _withhold(seen, records.asset, found.score)
-        for limit in self.limits:
-            past = limit.broken(limit.values(records.values))
-            found.score[past] = np.fmax(found.score[past], PAST_LIMIT)
-        return found
+        return found._replace(score=with_limits(found.score, self.limits, records.values))
 
-    def chunks(self, records: Records) -> list[Records]:
-        rows = CHUNK // len(self.normal.spreads) + 1
-        return [take(records, slice(at, at + rows)) for at in range(0, max(len(records.time), 1), rows)]
+    def _detect(self, trends: np.ndarray, normal: list[np.ndarray], records: Records) -> Detection:
+        assessed = self.normal.assess(normal, records)
+        found = Detection(assessed.score, assessed.low, assessed.high, assessed.evidence)
+        if not self.resemblance:
+            return found
+        score, signal, baseline = self.resemblance.judge(trends, records, self.normal.shown, assessed)
+        # Where the normal model has something to say, it says it more exactly.
+        signal = np.where(assessed.score < np.minimum(score, DEPARTED), signal, -1)
+        evidence = np.column_stack([assessed.evidence, signal, baseline])
+        return found._replace(score=np.maximum(score, assessed.score), evidence=evidence)
 
     def explain(self, schema: Schema, records: Records, found: Detection) -> list[str]:
         return Reasons(schema, self.normal, self.limits).of(records.values, found)
+
+
+def with_limits(score: np.ndarray, limits: tuple[Limit, ...], values: np.ndarray) -> np.ndarray:
+    for limit in limits:
+        score = np.where(limit.broken(limit.values(values)), np.fmax(score, PAST_LIMIT), score)
+    return score
 
 
 @njit(cache=True)

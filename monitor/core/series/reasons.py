@@ -18,7 +18,7 @@ class Reasons:
         self._signals, self._normal, self._limits = schema.signals, normal, limits
 
     def of(self, values: np.ndarray, found: Detection) -> list[str]:
-        blamed, span, departure = found.evidence.T
+        blamed, span, departure, *resembling = found.evidence.T
         reasons = np.empty(len(values), object)
         for residual in np.unique(blamed):
             rows = np.flatnonzero(blamed == residual)
@@ -27,6 +27,8 @@ class Reasons:
             reasons[rows] = self._describe(
                 int(residual), signal, *facts, span[rows].astype(int), departure[rows]
             )
+        for row in np.flatnonzero(resembling[0] >= 0).tolist() if resembling else ():
+            reasons[row] = self._as_before(int(resembling[0][row]), values[row], resembling[1].item(row))
         for limit in self._limits:
             measured = limit.values(values)
             rows = np.flatnonzero(limit.broken(measured))
@@ -62,6 +64,12 @@ class Reasons:
             return f"{reading} and running {'high' if up else 'low'}, expected {usual} on average{given}"
 
         return [describe(*row) for row in zip(*(fact.tolist() for fact in facts), strict=True)]
+
+    def _as_before(self, signal: int, values: np.ndarray, baseline: float) -> str:
+        value, unit = values.item(signal), self._unit(signal)
+        digits = _digits(abs(value - baseline), 1000 * value)
+        reading = f"{self._signals[signal].name} {value:.{digits}f}{unit}"
+        return f"{reading}, usually {baseline:.{digits}f}{unit}: this resembles earlier faults"
 
     def _given(self, signal: int) -> str:
         """The signals that this one's expected band rests on, the most telling first."""

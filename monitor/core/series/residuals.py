@@ -16,6 +16,7 @@ CLOCK_SIZE = 3
 # A noise residual is the square of another residual.
 LEVEL, RELATION, MOVEMENT, NOISE = range(4)
 PRECEDENCE = (1.0, 1.0, 0.9, 0.5)  # when blame is given: a shift also shows as movement and as noise
+SWING_SPEED = 0.35
 LARGEST = 4.0  # spreads; no single record counts for more in an average
 
 
@@ -31,9 +32,10 @@ class Residuals(Struct, frozen=True, kw_only=True):
     spread: np.ndarray
     reliance: np.ndarray  # the error, in spreads, that comes of not knowing the past
 
-    def of(self, taps: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    def of(self, memory: np.ndarray, asset: np.ndarray, taps: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        """`memory` holds one number for each swing residual. Those come last."""
         sums = self.kind, self.terms, self.tap, self.weight, self.offset
-        return _residuals(taps, doubt, *sums, self.spread, self.reliance)
+        return _residuals(memory, asset, taps, doubt, *sums, self.spread, self.reliance)
 
 
 @njit(cache=True)
@@ -76,6 +78,8 @@ def tap_memory_size(columns: int) -> int:
 
 @njit(cache=True, error_model="numpy")
 def _residuals(
+    memory: np.ndarray,
+    asset: np.ndarray,
     taps: np.ndarray,
     doubt: np.ndarray,
     kind: np.ndarray,
@@ -91,7 +95,9 @@ def _residuals(
         for at in range(len(kind)):
             total = -offset[at]
             if kind[at] == NOISE:
-                total += min(abs(out[row, tap[terms[at]]]), LARGEST) ** 2
+                kept, value = len(kind) - 1 - at, min(max(out[row, tap[terms[at]]], -LARGEST), LARGEST)
+                memory[asset[row], kept] += SWING_SPEED * (value - memory[asset[row], kept])
+                total += min((weight[terms[at]] * memory[asset[row], kept]) ** 2, LARGEST**2)
             else:
                 for term in range(terms[at], terms[at + 1]):
                     total += weight[term] * taps[row, tap[term]]

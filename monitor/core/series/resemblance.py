@@ -1,0 +1,98 @@
+"""How much a record resembles the labelled faults: a classifier on trends and on the normal model's findings."""
+
+import numpy as np
+from msgspec import Struct
+from numba import njit
+
+from monitor.core.batches import Records
+from monitor.core.scorers import Classifier
+from monitor.core.series.normal import Assessment
+
+TREND_SPANS = (6, 36, 130)  # records
+PULL = 2.0  # A baseline is drawn by at most this many usual steps, so a fault hardly moves it.
+ODDS_PER_FOLD = 8.0  # log odds that multiply the score by e
+# Kept for each signal, after its averages.
+BASELINE, PREVIOUS, RECENT_STEP, USUAL_STEP = range(len(TREND_SPANS), len(TREND_SPANS) + 4)
+KEPT = len(TREND_SPANS) + 4
+FEATURES = len(TREND_SPANS) + 2  # for each signal: each average against the baseline, volatility, level
+
+
+class Trends(Struct, frozen=True, kw_only=True):
+    """Signals against their own baseline, which lets assets and runs at different levels share what is learned."""
+
+    signals: np.ndarray
+    floor: np.ndarray  # the least usual step of each
+    baseline_span: float
+
+    @property
+    def memory_size(self) -> int:
+        return 1 + KEPT * len(self.signals)
+
+    def of(self, memory: np.ndarray, records: Records) -> tuple[np.ndarray, np.ndarray]:
+        """The features, and each signal's baseline."""
+        return _trends(memory, records.asset, records.values, self.signals, self.floor, self.baseline_span)
+
+    def findings(self, shown: np.ndarray, assessed: Assessment) -> np.ndarray:
+        return np.column_stack([np.log1p(assessed.score), assessed.departures[:, shown[self.signals], 1]])
+
+
+class Resemblance(Struct, frozen=True, kw_only=True):
+    trends: Trends
+    classifier: Classifier
+    weights: np.ndarray  # per trend signal: how much the classifier rests on it
+    level: float  # the score at which the normal model alarms, and at which this one does
+    odds: float  # at these log odds
+
+    def as_score(self, log_odds: np.ndarray) -> np.ndarray:
+        return self.level * np.exp(np.minimum((log_odds - self.odds) / ODDS_PER_FOLD, 2.0))
+
+    def judge(
+        self, memory: np.ndarray, records: Records, shown: np.ndarray, assessed: Assessment
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The score, the signal to blame, and that signal's baseline."""
+        trends, baselines = self.trends.of(memory, records)
+        log_odds = self.classifier.log_odds(np.hstack([trends, self.trends.findings(shown, assessed)]))
+        blamed = (np.abs(trends[:, 1 : FEATURES * len(self.weights) : FEATURES]) * self.weights).argmax(
+            axis=1
+        )
+        return self.as_score(log_odds), self.trends.signals[blamed], baselines[np.arange(len(blamed)), blamed]
+
+
+@njit(cache=True, error_model="numpy")
+def _trends(
+    memory: np.ndarray,
+    asset: np.ndarray,
+    values: np.ndarray,
+    signals: np.ndarray,
+    floor: np.ndarray,
+    baseline_span: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """After each signal's features come the largest of each kind, which serve for faults in any signal."""
+    largest = FEATURES * len(signals)
+    out, baselines = np.zeros((len(values), largest + FEATURES - 1)), np.empty((len(values), len(signals)))
+    for row in range(len(values)):
+        a = asset[row]
+        memory[a, 0] += 1
+        # Each average starts as the plain mean of what there is.
+        seen = memory[a, 0]
+        slow, medium = max(2 / baseline_span, 1 / seen), max(2 / TREND_SPANS[1], 1 / seen)
+        for at, signal in enumerate(signals):
+            kept, first, value = 1 + at * KEPT, at * FEATURES, values[row, signal]
+            step = abs(value - memory[a, kept + PREVIOUS]) if seen > 1 else 0.0
+            memory[a, kept + PREVIOUS] = value
+            memory[a, kept + RECENT_STEP] += medium * (step - memory[a, kept + RECENT_STEP])
+            memory[a, kept + USUAL_STEP] += slow * (step - memory[a, kept + USUAL_STEP])
+            usual = memory[a, kept + USUAL_STEP] + floor[at]
+            pull = PULL * usual if seen > TREND_SPANS[1] else np.inf
+            memory[a, kept + BASELINE] += slow * min(max(value - memory[a, kept + BASELINE], -pull), pull)
+            baselines[row, at] = memory[a, kept + BASELINE]
+            for span in range(len(TREND_SPANS)):
+                memory[a, kept + span] += max(2 / TREND_SPANS[span], 1 / seen) * (
+                    value - memory[a, kept + span]
+                )
+                out[row, first + span] = (memory[a, kept + span] - baselines[row, at]) / usual
+            out[row, first + FEATURES - 2] = (memory[a, kept + RECENT_STEP] + floor[at]) / usual - 1
+            out[row, first + FEATURES - 1] = memory[a, kept + 1]
+            for kind in range(FEATURES - 1):
+                out[row, largest + kind] = max(out[row, largest + kind], abs(out[row, first + kind]))
+    return out, baselines
