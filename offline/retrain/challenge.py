@@ -23,7 +23,7 @@ from offline.train import fit
 from offline.trained import Trained
 
 FEWEST_MISTAKES = 3  # in a series, unless they last FEWEST_MISTAKEN_RECORDS
-FEWEST_MISTAKEN_RECORDS = 30
+FEWEST_MISTAKEN_RECORDS = 20
 FEWEST_MISTAKEN_ROWS = 10
 LEAST_SAVING = 0.2
 LEAST_SAVING_WITHOUT_FAULTS = 0.5  # In such a test, any duller model looks a little better.
