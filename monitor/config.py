@@ -25,7 +25,7 @@ def load_settings(path: Path, replica: str | None = None) -> Settings:
     settings = read_settings(file)
     raise_problems(file.problems)
     assert settings is not None
-    return settings if replica is None else replica_share(settings, replica)
+    return settings if replica is None else _share(settings, replica)
 
 
 def read_settings(file: YamlFile) -> Settings | None:
@@ -58,7 +58,7 @@ def all_inputs(settings: Settings) -> Iterator[tuple[str, str, InputSettings]]:
             yield f"models.{name}.inputs[{index}]", name, one
 
 
-def replica_share(settings: Settings, replica: str) -> Settings:
+def _share(settings: Settings, replica: str) -> Settings:
     models = {
         name: replace(model, inputs=inputs, assets=_expected(model, inputs))
         for name, model in settings.models.items()

@@ -44,13 +44,10 @@ class Decoder:
         self._json_inputs = [(name, one) for name, one in inputs if not is_sparkplug(one.topic)]
         self._sparkplug_inputs = [(name, one) for name, one in inputs if is_sparkplug(one.topic)]
         self.filters = disjoint(input_pattern(one.topic).subscription for _, one in inputs)
-        self._claims = [  # a pattern, whom it claims messages for, and their reader
-            *((TopicPattern(one.topic), name, index) for index, (name, one) in enumerate(self._json_inputs)),
-            *(
-                (TopicPattern(input_pattern(one.topic).subscription), "", _SPARKPLUG)
-                for _, one in self._sparkplug_inputs
-            ),
-        ]
+        # A pattern, whom it claims messages for, and their reader. Sparkplug's reader tells its models apart.
+        self._claims = [(TopicPattern(one.topic), name, i) for i, (name, one) in enumerate(self._json_inputs)]
+        for _, one in self._sparkplug_inputs:
+            self._claims.append((TopicPattern(input_pattern(one.topic).subscription), "", _SPARKPLUG))
         self._alarms = TopicPattern(settings.alarm_topic)
         self._assemblers = {
             name: Assembler(schema, settings.max_future, partial(asset_number, name))
@@ -129,7 +126,7 @@ class Decoder:
         """Each reader that has messages, with their places in the delivery."""
         topics, payloads, rows = delivery.topics, delivery.payloads, np.arange(len(delivery.topics))
         if topics and (max(map(len, payloads)) > MAX_PAYLOAD or max(map(len, topics)) > MAX_TOPIC):
-            large = [row for row in rows if len(payloads[row]) > MAX_PAYLOAD or len(topics[row]) > MAX_TOPIC]
+            large = [i for i in rows.tolist() if len(payloads[i]) > MAX_PAYLOAD or len(topics[i]) > MAX_TOPIC]
             problems.update(dict.fromkeys(large, _TOO_LARGE))
             topics = delivery.select(rows := np.delete(rows, large)).topics
         route = self._route_of.integers(topics)

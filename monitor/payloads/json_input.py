@@ -15,7 +15,7 @@ from monitor.mqtt.frames import Delivery
 from monitor.mqtt.topics import TopicPattern
 from monitor.payloads.cache import Cache
 from monitor.payloads.found import Found
-from monitor.payloads.limits import MAX_DEPTH, Problems, Rejected, quoted
+from monitor.payloads.limits import MAX_DEPTH, MAX_JSON_VALUES, Problems, Rejected, quoted
 from monitor.payloads.paths import ASSET, QUALITY, SIGNAL, TIME, VALUE, Places
 from monitor.payloads.presets import PRESETS, listed_quality
 from monitor.payloads.scopes import MESSAGE, UNSAID, place_values, settle_scopes
@@ -26,6 +26,7 @@ from monitor.payloads.walk import walk
 from monitor.settings import InputSettings
 
 _TOO_DEEP = ("too_deep", f"the payload is nested more than {MAX_DEPTH} levels deep")
+_TOO_MANY = ("too_large", f"it holds more than {MAX_JSON_VALUES:,} values; send smaller messages")
 _BAD_CELL = np.array([BAD], object)
 _decode = msgspec.json.Decoder().decode
 
@@ -104,6 +105,10 @@ class JsonInput:
         return code & FIELD << SIGNAL_SHIFT | self._tags.assets.number(asset) << ASSET_SHIFT
 
     def _parse(self, payloads: list[bytes], problems: Problems) -> list[Any]:
+        if max(map(len, payloads)) > MAX_JSON_VALUES:
+            crowded = {row for row, payload in enumerate(payloads) if payload.count(b",") >= MAX_JSON_VALUES}
+            problems |= dict.fromkeys(crowded, _TOO_MANY)
+            payloads = [b"{}" if row in crowded else payload for row, payload in enumerate(payloads)]
         documents: list[Any] = []
         rest = map(_decode, payloads)
         while len(documents) < len(payloads):

@@ -5,6 +5,7 @@ import reprlib
 
 MAX_DEPTH = 32
 MAX_READINGS = 100_000  # in one message
+MAX_JSON_VALUES = 300_000  # in one message, readings or not
 MAX_ASSET_NAME = 200
 MAX_TAG = 300
 MAX_TOPIC = 1000

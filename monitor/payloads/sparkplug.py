@@ -13,7 +13,7 @@ from monitor.mqtt.frames import RETAIN, Delivery
 from monitor.mqtt.topics import overlap
 from monitor.payloads.cache import Cache
 from monitor.payloads.found import Found
-from monitor.payloads.limits import MAX_TAG, Problems, Rejected, quoted
+from monitor.payloads.limits import MAX_READINGS, MAX_TAG, Problems, Rejected, quoted
 from monitor.payloads.presets import GOOD, listed_quality
 from monitor.payloads.sparkplug_nodes import Birth, Node, Nodes
 from monitor.payloads.sparkplug_schema import (
@@ -85,11 +85,14 @@ class SparkplugReader:
         self._sources = Cache(self._source)
 
     def read(self, delivery: Delivery, now: int, problems: Problems) -> list[tuple[str, Found]]:
-        retained, parse = (delivery.flags & RETAIN).tolist(), Payload.FromString
+        retained = (delivery.flags & RETAIN).tolist()
         for message, (topic, content) in enumerate(zip(delivery.topics, delivery.payloads, strict=True)):
             try:
                 if (known := self._topics[topic]) and content:
-                    self._message(message, known[0], known[1], parse(content), retained[message], now)
+                    payload = Payload.FromString(content)
+                    if len(content) > MAX_READINGS and len(payload.metrics) > MAX_READINGS:
+                        raise Rejected("too_large", f"it holds more than {MAX_READINGS:,} metrics")
+                    self._message(message, known[0], known[1], payload, retained[message], now)
             except DecodeError:
                 problems[message] = "unreadable", f"{quoted(content)} is not a Sparkplug B payload"
             except Rejected as rejected:

@@ -14,6 +14,7 @@ FAULTY = {
     "binary": ("unreadable", "is not JSON", b"\xff\xfe\x00"),
     "large": ("too_large", "4 MiB", bytes(MAX_PAYLOAD + 1)),
     "many readings": ("too_large", "100,001 readings", [{"temp": 1}] * 100_001),
+    "many values": ("too_large", "300,000 values", [1] * 300_001),
     "deep": ("too_deep", "32 levels", b"[" * 40 + b"]" * 40),
     "very deep": ("too_deep", "32 levels", b"[" * 200_000),
     "other keys": ("no_signal", "'pressure'", {"pressure": 1}),

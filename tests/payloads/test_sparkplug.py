@@ -180,6 +180,8 @@ def test_what_is_rejected_and_what_is_passed_over(monkeypatch):
     assert (reader.read(*passed_over), reader.reasons) == ([], [])
     reader.read(("spBv1.0/g/DDATA/n/a", {"temp": 1}), data(device="b", name="other", int_value=1))
     assert reader.reasons == ["unreadable", "no_signal"]
+    reader.read(("spBv1.0/g/DBIRTH/n/a", sparkplug({}) * 100_001))
+    assert reader.reasons == ["too_large"]
     monkeypatch.setattr(sparkplug_nodes, "MAX_SPARKPLUG_NAMES", 7)
     reader.read(birth(), birth(device="c"))
     assert reader.reasons == ["too_large"]
