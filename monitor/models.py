@@ -8,6 +8,7 @@ import time
 import uuid
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ import numpy as np
 from monitor.core.batches import Records
 from monitor.core.model import Model
 from monitor.errors import PlantwatchError
+from monitor.units import DAY
 
 FORMAT = 1
 POINTER = "current"  # The versions that have been current, one a line, the present one last.
@@ -68,6 +70,7 @@ def save_version(
     draft = folder / f".draft-{uuid.uuid4().hex}"
     try:
         draft.mkdir(parents=True)
+        _sweep_drafts(folder)
         for name, content in {**files, **_encode(model, check, details)}.items():
             _write(draft / name, content)
         _read(draft, 0)
@@ -111,6 +114,14 @@ def rollback(folder: Path) -> int:
     load_version(folder, earlier[-1])
     _write_pointer(folder, earlier)
     return earlier[-1]
+
+
+def _sweep_drafts(folder: Path) -> None:
+    """Remove what killed trainings left. A recent draft may be a running one's."""
+    for draft in folder.glob(".draft-*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > DAY:
+                shutil.rmtree(draft)
 
 
 def _promotions(folder: Path) -> list[int]:

@@ -42,7 +42,8 @@ def parse_rate(text: str) -> float:
 def format_duration(seconds: float) -> str:
     for unit in ("d", "h", "min"):
         if seconds >= 2 * SECONDS_IN[unit]:
-            return f"{seconds / SECONDS_IN[unit]:.3g} {unit}"
+            count = seconds / SECONDS_IN[unit]
+            return f"{count:.3g} {unit}" if count < 100 else f"{count:,.0f} {unit}"
     return f"{seconds:.3g} s"
 
 

@@ -61,6 +61,6 @@ def store(
         trained.model,
         check=take(history.records, np.flatnonzero(history.usable)[: models.CHECK_ROWS]),
         details=msgspec.to_builtins({**own, **details}, enc_hook=lambda scalar: scalar.item()),
-        files={models.REPORT: render_report(trained, history, settings).encode(), **files},
+        files={models.REPORT: render_report(trained, history, settings).encode(), **trained.files, **files},
         promote=promote,
     )

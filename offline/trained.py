@@ -47,3 +47,4 @@ class Trained:
     importance: dict[str, float] = field(default_factory=dict)  # signal name to share
     summary: list[str] = field(default_factory=list)  # plain sentences: what was fitted, how it would do
     findings: list[str] = field(default_factory=list)  # what the user should know about the data
+    files: dict[str, bytes] = field(default_factory=dict)  # stored with the version

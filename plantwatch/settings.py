@@ -1,7 +1,7 @@
 """Training settings from keyword options, from a settings file, or from both."""
 
 from collections.abc import Callable, Mapping
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +52,8 @@ def from_file(config: Path, out: Path) -> TrainSettings:
 
 
 def _plain(name: str, value: Any) -> Any:
-    if isinstance(value, PathLike):
-        return fspath(value)
+    if name == "events" and isinstance(value, str | PathLike):
+        return str(Path(value).absolute())  # Retraining reads it again, from another folder.
     if isinstance(value, str) and name in _TEXT_FORMS:
         try:
             return _TEXT_FORMS[name](value)

@@ -1,6 +1,7 @@
 """The model folder."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -75,3 +76,11 @@ def test_windows_line_ends_from_a_git_checkout_do_no_harm(folder):
     for file in (folder / models.POINTER, folder / "1" / models.MANIFEST):
         file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
     assert models.load_version(folder).number == 1
+
+
+def test_only_old_drafts_are_swept(folder):
+    for name in (".draft-old", ".draft-recent"):
+        (folder / name).mkdir()
+    os.utime(folder / ".draft-old", (0, 0))
+    add_version(folder)
+    assert [draft.name for draft in folder.glob(".draft-*")] == [".draft-recent"]
