@@ -50,20 +50,16 @@ class RowScorer:
         self._rows += count
         scored, fate = self._engine.push(as_readings(rows._replace(time=time)))
         used = fate[::signals] == USED
-        known = concatenate([scored, self._latest]) if self._latest else scored
+        known = concatenate([self._latest, scored]) if self._latest else scored
+        self._latest = take(known, ~pd.Series(known.asset).duplicated(keep="last").to_numpy())
         if not used.all():
-            source = pd.Series(np.where(used, used.cumsum() - 1, np.nan)).groupby(rows.asset).ffill()
-            earlier = dict(
-                zip(
-                    known.asset[len(scored.time) :].tolist(),
-                    range(len(scored.time), len(known.time)),
-                    strict=True,
-                )
+            earlier = known.asset[: len(known.asset) - len(scored.asset)]
+            fresh = np.append(np.ones(len(earlier), bool), used)
+            places = (
+                pd.Series(fresh.cumsum() - 1).where(fresh).groupby(np.append(earlier, rows.asset)).ffill()
             )
-            scored = take(known, source.fillna(pd.Series(rows.asset).map(earlier)).to_numpy(np.int64))
+            scored = take(known, places.to_numpy(np.int64)[len(earlier) :])
             scored.change[~used] = 0
-        both = concatenate([self._latest, scored]) if self._latest else scored
-        self._latest = take(both, ~pd.Series(both.asset).duplicated(keep="last").to_numpy())
         return scored._replace(time=rows.time)
 
 
@@ -154,15 +150,15 @@ def _verdicts(model: Model, blocks: Iterable[Block]) -> Iterator[Verdicts]:
         placed = block.time != NO_TIME if schema.period else np.ones(len(block), bool)
         rows = block.take(placed)
         verdicts = _shown(scorer.push(Records(rows.asset, rows.time, rows.values(schema))))
-        if not placed.all():
-            blank = NO_TIME, block.asset, np.nan, False, State.BAD_DATA, UNPLACED
-            every = Verdicts(
-                *(np.full(len(block), fill, own.dtype) for fill, own in zip(blank, verdicts, strict=True))
-            )
-            for column, own in zip(every, verdicts, strict=True):
-                column[placed] = own
-            verdicts = every
-        yield verdicts
+        yield verdicts if placed.all() else _with_unplaced(verdicts, placed, block.asset)
+
+
+def _with_unplaced(verdicts: Verdicts, placed: np.ndarray, asset: np.ndarray) -> Verdicts:
+    blanks = NO_TIME, asset, np.nan, False, State.BAD_DATA, UNPLACED
+    columns = [np.full(len(placed), blank, own.dtype) for blank, own in zip(blanks, verdicts, strict=True)]
+    for column, own in zip(columns, verdicts, strict=True):
+        column[placed] = own
+    return Verdicts(*columns)
 
 
 def _shown(scored: Scored) -> Verdicts:

@@ -131,11 +131,6 @@ class Reader:
             if self.shared.is_series(parser.shape) != is_series:
                 untimed = self.parsers[0] if parser.shape.timed else parser
                 raise untimed.table.mistake("it has no time column; add one, or name it with --time")
-            if not is_series and (parser.shape.tag is not None or len(parser.shape.tracks) > 1):
-                raise parser.table.mistake(
-                    "its readings must be joined by time, so they cannot be independent rows; "
-                    "export one column for each signal"
-                )
 
     def _check_signals(self, group: Group) -> None:
         table, is_long = group[0].table, group[0].shape.tag is not None

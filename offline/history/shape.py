@@ -52,7 +52,7 @@ def find_shape(
     columns = table.columns
     filled = [at for at, name in enumerate(columns) if name or head.cells[at].null_count < len(head.row)]
     found = TimeColumns(table, head, filled)
-    if not read.time and found.are_side_by_side():
+    if not (read.time or read.independent) and found.are_side_by_side():
         return _side_by_side(table, head, found.dates, filled, wanted)
 
     signals = {names.find(name, columns) for name in wanted}
@@ -68,7 +68,7 @@ def find_shape(
     others = {*found.dates, *found.elapsed, *found.clocks} - set(time)
     shape.left_out = {columns[at]: "holds times" for at in sorted(others)}
     free = [at for at in free if at not in time and at not in others]
-    is_wide = not time or (bool(wanted) and None not in signals)
+    is_wide = not time or read.independent or (bool(wanted) and None not in signals)
     if is_wide or not _find_long(shape, table, head, free, time):
         if "_time" in columns:  # InfluxDB's, pivoted
             free = [at for at in free if columns[at] not in ("result", "table", "_measurement")]
