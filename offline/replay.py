@@ -66,7 +66,7 @@ def replay_files(
     if "{signal}" in topic and not reader.is_series:
         raise PlantwatchError("--topic: only times could join separate signals again; leave out {signal}")
     stretches = _survey(reader, paced=bool(speed))
-    for line in reader.shared.tally.problems():
+    for line in reader.shared.tally.row_lines():
         log.warning(line)
     first, last = min(one.first for one in stretches), max(one.last for one in stretches)
 

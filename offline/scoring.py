@@ -118,7 +118,7 @@ def write_scores(
 
 
 def _report(reader: Reader) -> None:
-    for line in reader.shared.tally.problems():
+    for line in reader.shared.tally.row_lines():
         log.warning(line)
 
 

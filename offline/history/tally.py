@@ -22,26 +22,26 @@ class Tally:
             self.dropped[cause] += count
             self.first.setdefault(cause, f" (first in {first})" if first else "")
 
-    def problems(self) -> list[str]:
+    def row_lines(self) -> list[str]:
         """What a user should hear of even when only scoring."""
-        found = [counted(count, cause) + self.first[cause] for cause, count in self.dropped.items()]
-        found += [f"sheets with other columns: {listed(self.sheets)}"] * bool(self.sheets)
-        lines = [f"Left out: {'; '.join(found)}."] * bool(found)
-        if self.short:
-            lines.append(f"In {counted(self.short, 'short row')} the last cells were taken as blank.")
-        return lines
+        skipped = [counted(count, kind) for kind, count in self.filler.items() if count]
+        dropped = [counted(count, cause) + self.first[cause] for cause, count in self.dropped.items()]
+        lines = [
+            skipped and f"Skipped: {'; '.join(skipped)}.",
+            dropped and f"Left out: {'; '.join(dropped)}.",
+            self.sheets and f"Left out for having other columns: the sheets {listed(self.sheets)}.",
+            self.short and f"In {counted(self.short, 'short row')} the last cells were taken as blank.",
+        ]
+        return [line for line in lines if isinstance(line, str)]
 
     def lines(self) -> list[str]:
         by_cause: dict[str, list[str]] = {}
         for name, cause in self.columns.items():
             by_cause.setdefault(cause, []).append(name)
-        unused = [f"{listed(names)} ({cause})" for cause, names in by_cause.items()]
-        skipped = [counted(count, kind) for kind, count in self.filler.items() if count]
-        bad = listed((repr(text) for text, _ in self.bad_texts.most_common()), 3)
-        lines = [
-            unused and f"Not signals: {'; '.join(unused)}.",
-            skipped and f"Skipped: {'; '.join(skipped)}.",
-            bad
-            and f"Text among numbers was taken as {counted(self.bad_texts.total(), 'bad reading')}: {bad}.",
-        ]
-        return [line for line in lines if line] + self.problems()
+        lines = []
+        if unused := [f"{listed(names)} ({cause})" for cause, names in by_cause.items()]:
+            lines.append(f"Not signals: {'; '.join(unused)}.")
+        if total := self.bad_texts.total():
+            texts = listed((repr(text) for text, _ in self.bad_texts.most_common()), 3)
+            lines.append(f"Text among numbers was taken as {counted(total, 'bad reading')}: {texts}.")
+        return lines + self.row_lines()

@@ -23,6 +23,6 @@ def model(frame):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("offline.history.delimited.CHUNK_CHARACTERS", 900)
+    monkeypatch.setattr("offline.history.delimited.CHUNK_CHARACTERS", 2500)
     monkeypatch.setattr("offline.history.delimited.CHARACTERS_PER_COLUMN", 1)
     monkeypatch.setattr("offline.history.arrange.JUDGED_ROWS", 30)

@@ -240,3 +240,16 @@ def test_codes_are_categories_but_errors_among_whole_numbers_are_not(tmp_path):
 )
 def test_repeated_long_rows_are_counted(rows):
     assert "Left out: 7 repeated rows." in read(pd.concat([rows(), rows()[50:57]])).summary
+
+
+def test_sheets_with_the_same_columns_are_all_read(frame, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name, part in {
+            "Mon": frame[:20],
+            "Limits": frame[SIGNALS].describe(),
+            "Tue": frame[20:50],
+        }.items():
+            part.to_excel(book, sheet_name=name, index=False)
+    history = read(tmp_path / "a.xlsx", label="fault")
+    assert history.records.asset.tolist() == [0] * 20 + [1] * 30
+    assert "Left out for having other columns: the sheets Limits." in history.summary
