@@ -5,23 +5,15 @@ Channels are averaged over blocks of records and compared with history's blocks.
 then decides whether a stray signal is a lasting change. It only ever sees strays, which keeps it cheap.
 """
 
-from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec
 from itertools import compress
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-import river
 from msgspec import Struct
 from numba import njit
+from river.drift import PageHinkley
 
 from monitor.core.batches import Scored, State
 from monitor.core.schema import Schema
-
-if TYPE_CHECKING:
-    from river.drift import PageHinkley
 
 BLOCK = 50  # records
 FEWEST_BLOCKS = 6
@@ -106,19 +98,8 @@ def _partners(blocks: np.ndarray, watched: np.ndarray) -> tuple[tuple[int, int, 
     )
 
 
-@cache
-def _page_hinkley() -> type["PageHinkley"]:
-    """Load this one module. `import river.drift` brings in scipy.stats: half a second and 50 MB."""
-    spec = PathFinder.find_spec("page_hinkley", [str(Path(river.__file__).with_name("drift"))])
-    assert spec
-    assert spec.loader
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.PageHinkley
-
-
-def _new_test() -> "PageHinkley":
-    test = _page_hinkley()(min_instances=1, delta=0.0, threshold=EVIDENCE, alpha=1.0, mode="up")
+def _new_test() -> PageHinkley:
+    test = PageHinkley(min_instances=1, delta=0.0, threshold=EVIDENCE, alpha=1.0, mode="up")
     for _ in range(ANCHOR_BLOCKS):  # The test compares with the mean it has seen: make that history's.
         test.update(0.0)
     return test
@@ -139,8 +120,7 @@ class DriftWatch:
         self._confirmed = np.zeros(self._owed.shape, bool)
         self._tests: dict[tuple[int, int], PageHinkley] = {}  # of the strays that are not yet confirmed
         self._drifting: dict[int, tuple[str, ...]] = {}
-        # Load and compile now, and not while a first fault waits for its alarm.
-        _page_hinkley()
+        # Compile now, and not while a first fault waits for its alarm.
         _follow_strays(self._owed, self._confirmed, np.empty(0, np.int64), np.empty(self._owed.shape))
 
     def drifting(self, asset: int) -> tuple[str, ...]:

@@ -5,7 +5,6 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -155,10 +154,10 @@ def test_websockets_through_a_gateway(broker, certificates, scheme):
 
 
 def test_mosquittos_own_websockets(tmp_path):
-    if b"Websockets support not available" in Path(program("mosquitto")).read_bytes():
-        pytest.skip("this Mosquitto was built without WebSockets")
     port = free_port()
-    with Broker(tmp_path, f"listener {port} 127.0.0.1\nprotocol websockets\nsocket_domain ipv4") as broker:
+    listener = f"listener {port} 127.0.0.1\nprotocol websockets\nsocket_domain ipv4"
+    # The distribution's build, as conda-forge's has no WebSockets.
+    with Broker(tmp_path, listener, executable="/usr/sbin/mosquitto") as broker:
         assert_round_trip(broker, f"ws://127.0.0.1:{port}")
 
 

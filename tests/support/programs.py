@@ -70,7 +70,8 @@ def run_cli(*args, status=0, **options):
 class Broker:
     """Mosquitto with persistence and no queue limit. `extra` holds further lines of its configuration."""
 
-    def __init__(self, folder, extra=""):
+    def __init__(self, folder, extra="", executable="mosquitto"):
+        self._executable = program(executable)
         self.port = free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.folder = Path(folder)
@@ -83,7 +84,7 @@ class Broker:
         )
 
     def start(self):
-        command = [program("mosquitto"), "-c", self.folder / "mosquitto.conf"]
+        command = [self._executable, "-c", self.folder / "mosquitto.conf"]
         with (self.folder / "mosquitto.log").open("a") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
         wait_until(lambda: is_listening(self.port))
