@@ -9,7 +9,6 @@ import numpy as np
 from monitor.core.batches import BAD, MISSING
 from monitor.core.schema import Schema
 from monitor.payloads.values import Values
-from monitor.states import is_state
 
 NO_LABEL = -1  # The row says nothing of faults, not even that it is unknown.
 NO_SIGNAL = -1  # A long row that only carries a label.
@@ -90,8 +89,7 @@ class Block:
                 cells = np.s_[:, number] if self.signal is None else np.s_[self.signal == number, 0]
                 word, numbers = self.word[cells], self.numbers[cells]
                 kinds, kind = np.unique(word, return_inverse=True)
-                texts = [self.words[k - 1] if k else None for k in kinds.tolist()]
-                raws = np.array([BAD if text and is_state(text) else text for text in texts], object)
+                raws = np.array([self.words[k - 1] if k else None for k in kinds.tolist()], object)
                 found = read(raws, np.full(len(raws), number))[kind]
                 kinds, kind = np.unique(numbers[word == 0], return_inverse=True)
                 found[word == 0] = read(kinds.astype(object), np.full(len(kinds), number))[kind]
