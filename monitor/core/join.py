@@ -99,7 +99,7 @@ def _settle(
     return final
 
 
-@njit(cache=True)
+@njit(inline="always")
 def _is_repeat(clock: np.ndarray, recent: np.ndarray, time: int, signal: int, bits: np.ndarray) -> bool:
     """Whether this very content came lately. If not, it is remembered."""
     mark = time * 1_000_003 + signal
