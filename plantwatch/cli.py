@@ -18,6 +18,7 @@ from plantwatch.commands import (
     serve,
     simulate,
     train,
+    tune,
 )
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app = typer.Typer(
 app.command()(serve.demo)
 app.command()(simulate.simulate)
 app.command()(train.train)
+app.command()(tune.tune)
 app.command()(score.score)
 app.command()(evaluate.evaluate)
 app.command()(compare.compare)

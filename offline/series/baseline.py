@@ -17,10 +17,10 @@ from offline.series.structure import BLOCK, block_means, find_structure, robust_
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 40_000, 1_000_000, 4000  # in one fit
 PIECES = 20
 MOST_ROUNDS = 6
-VISITS = 6
-HABIT, PARTS = 2.0, 10
+VISITS = 6  # that make a level of a lone signal a mode
 WINDOW = 8  # records
 SUSTAINED, GROSS = 4.5, 12.0  # spreads that make a window, or a single record, suspect
+HABIT, PARTS = 2.0, 10  # A suspect is also this many times the usual worst in so many parts of the history.
 
 
 class Baseline(NamedTuple):
@@ -97,7 +97,7 @@ def _look(model: NormalModel, records: Records, floor: np.ndarray) -> Seen:
 
 
 def _suspects(seen: Seen) -> np.ndarray:
-    """Spells that stand far out of the noise and, but for a broken ratio, out of what happens now and then."""
+    """Spells that stand far out of the noise and, unless a ratio broke, out of what happens now and then."""
     suspect = np.zeros(len(seen.residuals), bool)
     for at in np.flatnonzero(~seen.rests):
         column, floor, ratio = seen.residuals[:, at], seen.floor[at], seen.ratio[at]

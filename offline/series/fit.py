@@ -5,13 +5,14 @@ import numpy as np
 from monitor.core.batches import take
 from monitor.core.model import Model
 from monitor.core.series import SeriesDetector
+from monitor.core.series.averages import BLAMED
 from monitor.core.series.detector import with_limits
 from monitor.errors import PlantwatchError
 from monitor.settings import TrainSettings
 from offline.contest import field
 from offline.history import History
 from offline.rows import declared_limits
-from offline.series import summary
+from offline.series import retune, summary
 from offline.series.baseline import fit_baseline
 from offline.series.folds import blocked_folds, held_out
 from offline.series.outcome import FAULT, NORMAL, UNKNOWN
@@ -39,9 +40,9 @@ def fit_series(history: History, settings: TrainSettings) -> Trained:
         take(records, normal), fold[normal], given[normal] == NORMAL, schema, ratios
     )
     findings = summary.describe_suspects(records.asset[normal], suspect)
-    trace = Trace(
-        records.asset, records.time, held_out(models, records, fold, lambda seen: seen.score), labels, fold
-    )
+    score, blame = held_out(models, records, fold, lambda seen: np.c_[seen.score, seen.evidence[:, BLAMED]]).T
+    blamed = models[-1].residuals.column[blame.astype(int)]
+    trace = Trace(records.asset, records.time, score.copy(), labels, fold.astype(np.int8))
     trusted = labels.copy()
     trusted[np.flatnonzero(normal)[suspect]] = UNKNOWN
     usual = within_budget(trace._replace(label=trusted), period)
@@ -74,6 +75,8 @@ def fit_series(history: History, settings: TrainSettings) -> Trained:
         standings=learned.fitted.standings if learned else [],
         summary=[*lines, *verdict],
         findings=findings,
+        importance=_importance(blamed[(labels == FAULT) & tuned.alarm], schema.names),
+        files=retune.pack(trace, usual, lines),
     )
 
 
@@ -94,3 +97,9 @@ def _cheaper(plain: Tuned, classified: Tuned, fold: np.ndarray, asked: bool) -> 
     keep = asked | (classified.costs < (1 - LEAST_SAVING) * plain.costs)
     chosen = classified if keep[-1] else plain
     return chosen._replace(alarm=np.where(keep[fold], classified.alarm, plain.alarm)), bool(keep[-1])
+
+
+def _importance(blamed: np.ndarray, names: list[str]) -> dict[str, float]:
+    """Each signal's share of the blame for the faults that were caught."""
+    counts = np.bincount(blamed, minlength=len(names))[: len(names)]
+    return dict(zip(names, (counts / counts.sum()).tolist(), strict=True)) if counts.any() else {}

@@ -8,6 +8,7 @@ from scipy.ndimage import maximum_filter1d
 from monitor.core.batches import Records, take
 from monitor.core.series.averages import SPANS
 from monitor.core.series.normal import Assessment, NormalModel
+from monitor.core.series.slots import fresh_slots
 from offline.series.outcome import FAULT, runs
 
 FOLDS = 5
@@ -38,7 +39,7 @@ Part = Callable[[Assessment], np.ndarray]
 
 def replay(model: NormalModel, records: Records, part: Part) -> np.ndarray:
     """One part of what a model makes of the records, starting with no memory."""
-    memory = [np.zeros((records.asset.max() + 1, size)) for size in model.memory_sizes]
+    memory = fresh_slots(records.asset, *model.memory_sizes)
     return np.concatenate([part(model.assess(memory, chunk)) for chunk in model.chunks(records)])
 
 

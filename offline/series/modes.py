@@ -80,7 +80,7 @@ def _densest(values: np.ndarray, reach: float) -> float:
 
 
 def with_modes(layout: Columns, columns: np.ndarray, mode: np.ndarray, floor: np.ndarray) -> Columns:
-    """Tell modes apart by a linear discriminant. `columns` has a row for each record, `mode` for each block."""
+    """Tell modes apart by a linear discriminant. `columns` is by record, and `mode` by block."""
     blocks = columns[: len(mode) * BLOCK].reshape(len(mode), BLOCK, -1)[mode >= 0] / floor
     mode = mode[mode >= 0]
     means = np.array([blocks[mode == k].mean(axis=(0, 1)) for k in range(mode.max() + 1)])

@@ -15,25 +15,25 @@ from monitor.core.series.residuals import (
     LONG_LAG,
     MOVEMENT,
     NOISE,
+    NOISE_SPEED,
     NOW,
     RELATION,
-    SWING_SPEED,
     TAPS,
     Residuals,
     tap,
     tap_memory_size,
 )
+from monitor.core.series.slots import fresh_slots
 from offline.series.regression import Line, Moments, Regression
 from offline.series.spreads import UNWATCHED, spreads, wander
 from offline.series.structure import Structure, block_means
 
-WANDERS = 0.3
+WANDERS = 0.3  # a column with more wander than this
 AGREEMENT = 3.5  # standard errors
-RELATION_GAIN, MOVEMENT_GAIN = 0.4, 0.3  # the share of the error that each must remove
-LEAK = 2.0
-SMOOTH = 0.7
-SKEW = 14.0
-NLEAK = 4.0
+RELATION_GAIN, MOVEMENT_GAIN = 0.4, 0.3  # the logarithm of the factor by which each must cut the error
+SMOOTH = 0.7  # a residual's least mean size, in spreads; for normal noise it is 0.8
+SKEW = 14.0  # records; an average of squares over fewer has a long upper tail
+MOVEMENT_LEAK, NOISE_LEAK = 2.0, 4.0
 
 
 class Plan(NamedTuple):
@@ -48,18 +48,17 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     """From normal records, one model without each fold, and last one from all of them."""
     layout, floor = structure.columns, structure.floor
     asset, time, values = records
-    stretches, folds = int(asset.max()) + 1, int(fold.max()) + 1
-    columns, _ = layout.centred(np.zeros((stretches, len(layout.centres))), asset, values)
-    width = columns.shape[1]
-    past = np.zeros((stretches, tap_memory_size(width)))
-    taps, doubt = tap(past, asset, time, columns, period * SECOND, np.full(width, np.inf))
+    folds, width = int(fold.max()) + 1, len(floor)
+    modes, past = fresh_slots(asset, len(layout.centres), tap_memory_size(width))
+    columns, _ = layout.centred(modes, asset, values)
+    taps, doubt = tap(past, asset, time, columns, float(period * SECOND), np.full(width, np.inf))
     reach = 2 * np.abs(taps[:, LONG_LAG::TAPS] - columns).max(axis=0) + floor
 
     def held_out(plans: list[Plan]) -> np.ndarray:
         residuals = np.empty((len(taps), len(plans)))
         for k in range(folds):
-            rows, swings = fold == k, np.zeros((stretches, len(plans)))
-            residuals[rows] = _assemble(plans, k).of(swings, asset[rows], taps[rows], doubt[rows])
+            rows, (smoothed,) = fold == k, fresh_slots(asset, len(plans))
+            residuals[rows] = _assemble(plans, k).of(smoothed, asset[rows], taps[rows], doubt[rows])
         return residuals
 
     wanders = wander(columns - columns.mean(axis=0)) > WANDERS
@@ -68,7 +67,7 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
     least = np.array([np.linalg.norm(p.lines[-1].weights * floor[p.lines[-1].terms // TAPS]) for p in plans])
     units = np.maximum(np.sqrt(np.average(held_out(plans) ** 2, axis=0, weights=1.001 - doubt)), least)
     plans = [_scaled(plan, unit, taps) for plan, unit in zip(plans, units, strict=True)]
-    plans += _noise(plans, held_out(plans), layout.group)
+    plans += _noise(plans, held_out(plans), len(layout.group))
 
     means = _means(held_out(plans))
     lowest = _lowest_spreads(plans, least, structure)
@@ -78,7 +77,7 @@ def fit_normal(records: Records, fold: np.ndarray, structure: Structure, period:
             shown[plan.column] = at
     return [
         NormalModel(
-            period=period * SECOND,
+            period=float(period * SECOND),
             columns=layout,
             reach=reach,
             residuals=_assemble(plans, k),
@@ -143,14 +142,14 @@ def _scaled(plan: Plan, unit: float, taps: np.ndarray) -> Plan:
     return plan._replace(unit=unit, reliance=without_past.std() / unit)
 
 
-def _noise(plans: list[Plan], residuals: np.ndarray, shown: np.ndarray) -> list[Plan]:
-    """For each signal's closest residuals, unless they come in lumps, as from switching or coarse rounding."""
+def _noise(plans: list[Plan], residuals: np.ndarray, signals: int) -> list[Plan]:
+    """For each signal's closest residuals, unless they come in lumps, as from switching or rounding."""
     noise = []
-    closest = {plan.column: at for at, plan in enumerate(plans) if plan.column < len(shown)}
+    closest = {plan.column: at for at, plan in enumerate(plans) if plan.column < signals}
     for at in sorted({*closest.values(), *(at for at, plan in enumerate(plans) if plan.kind == RELATION)}):
         bounded = residuals[:, at].clip(-LARGEST, LARGEST)
         if np.abs(bounded).mean() > SMOOTH:
-            size = _running(bounded, SWING_SPEED).std()
+            size = _running(bounded, NOISE_SPEED).std()
             line = Line(np.array([at]), np.array([1 / size]), 1.0)
             noise.append(Plan(plans[at].column, NOISE, [line] * len(plans[at].lines), 2**0.5))
     return noise
@@ -169,17 +168,17 @@ def _lowest_spreads(plans: list[Plan], least: np.ndarray, structure: Structure) 
 
 
 def _with_leaks(spread: np.ndarray, plans: list[Plan], wanders: np.ndarray) -> np.ndarray:
-    """Part of a wanderer's level passes into its movement, which must allow for as much wander."""
+    """A level's wander passes into the movement and the noise, which must allow for as much."""
     for at, plan in enumerate(plans):
         if plan.kind == MOVEMENT and wanders[plan.column]:
             terms, weights, _ = plan.lines[-1]
             leak = abs(weights[terms // TAPS == plan.column].sum()) * plans[at - 1].unit / plan.unit
-            spread[at] = np.maximum(spread[at], LEAK * leak * spread[at - 1, 1])
+            spread[at] = np.maximum(spread[at], MOVEMENT_LEAK * leak * spread[at - 1, 1])
         if plan.kind == NOISE:
             source = spread[plan.lines[-1].terms[0]]
             spread[at] = np.maximum(
                 spread[at],
-                NLEAK * (source[source < UNWATCHED][-1] * plan.lines[-1].weights[0]) ** 2 / plan.unit,
+                NOISE_LEAK * (source[source < UNWATCHED][-1] * plan.lines[-1].weights[0]) ** 2 / plan.unit,
             )
     return spread
 

@@ -41,7 +41,7 @@ class Regression:
             self._fits.append((count, mean, products / count - np.outer(mean, mean) + np.diag(self._floor)))
 
     def fit(self, target: int, allowed: np.ndarray, entry: float = 0.0) -> list[Line]:
-        """The terms together must remove the share `entry` of the error, or there will be none."""
+        """The terms together must lower the logarithm of the error by `entry`, or there will be none."""
         paths = [_path(target, allowed, *fit) for fit in self._fits]
         errors = [
             sum(

@@ -9,6 +9,7 @@ from scipy.special import logit
 from monitor.core.batches import Records
 from monitor.core.series.normal import NormalModel
 from monitor.core.series.resemblance import FEATURES, Resemblance, Trends
+from monitor.core.series.slots import fresh_slots
 from monitor.settings import TrainSettings
 from offline.contest import Fitted, fit_classifier
 from offline.series.folds import held_out
@@ -16,8 +17,10 @@ from offline.series.outcome import FAULT, NORMAL, UNKNOWN
 from offline.series.tuning import Trace
 
 MOST_SIGNALS = 10
-BASELINE_FAULTS, SHORTEST_BASELINE = 4, 200  # A baseline spans this many typical faults, or records.
+BASELINE_FAULTS, SHORTEST_BASELINE = 10, 200  # A baseline spans this many typical faults, or records.
 MOST_ROWS = 30_000
+LEAST_STEP = 0.05  # as a share of a signal's mean step
+STEADYING = 40  # The log odds are averaged over a typical fault's length divided by this.
 GAP = 30  # records beside a held-out block that are not learned from
 
 
@@ -39,8 +42,9 @@ def learn_faults(
     signals = _telling_signals(models, records, trace)
     steps = np.abs(np.diff(records.values[:, signals], axis=0)).mean(axis=0)
     span = max(BASELINE_FAULTS * typical_rows, SHORTEST_BASELINE)
-    trends = Trends(signals=signals, floor=FLOOR * steps + 1e-9, baseline_span=float(span))
-    own, _ = trends.of(np.zeros((records.asset.max() + 1, trends.memory_size)), records)
+    trends = Trends(signals=signals, floor=LEAST_STEP * steps + 1e-9, baseline_span=float(span))
+    odds, past = fresh_slots(records.asset, 1, trends.memory_size)
+    own, _ = trends.of(past, records)
     findings = held_out(
         models, records, trace.fold, lambda assessed: trends.findings(models[0].shown, assessed)
     )
@@ -62,11 +66,10 @@ def learn_faults(
         weights=_separation(own[:, 1 : FEATURES * len(signals) : FEATURES].clip(-5, 5), trace.label),
         level=level,
         odds=float(np.log(settings.cost_false_alarm / settings.cost_miss)),
+        speed=float(np.clip(2 * STEADYING / typical_rows, 0.1, 1.0)),
     )
-    return Learned(resemblance, resemblance.as_score(logit(fitted.out_of_fold)), fitted)
-
-
-FLOOR = 0.2
+    score = resemblance.as_score(odds, records.asset, logit(fitted.out_of_fold))
+    return Learned(resemblance, score, fitted)
 
 
 def _telling_signals(models: list[NormalModel], records: Records, trace: Trace) -> np.ndarray:

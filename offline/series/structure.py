@@ -12,10 +12,9 @@ from monitor.core.series.columns import Columns
 MOST_CATEGORIES = 12
 RATE_SPREAD = 0.17  # as a share of the typical production rate
 NOISE_FLOOR = 0.02  # as a share of a column's spread
-TWINS = 0.1
-STEP = 0.1
-AGREEING = 0.5
-PAIRS = 2000
+TWINS = 0.1  # Signals whose typical values are within this share of each other may be one quantity.
+CREEP = 0.1  # of a rounding step; an average may move this far with no real change
+PAIRS = 2000  # of times, to find ratios by
 BLOCK = 8  # records
 
 
@@ -76,7 +75,7 @@ def find_structure(values: np.ndarray, schema: Schema, declared: list[tuple[int,
         informative=extended(~named & (levels > 1), True, True).astype(bool),
         family=np.append(np.where(group >= 0, width + group, np.arange(signals)), np.arange(signals, width)),
         floor=np.maximum(floor, 1e-9),
-        steady=extended(np.maximum(STEP * step, constant), RATE_SPREAD * flows, 0),
+        steady=extended(np.maximum(CREEP * step, constant), RATE_SPREAD * flows, 0),
     )
 
 
@@ -111,7 +110,7 @@ def _ratio_groups(values: np.ndarray, positive: np.ndarray, declared: list[tuple
         for at, flow in enumerate(flows):
             large = changes[np.abs(changes[:, at]) > max(8 * noise[at], 0.03)]
             if len(large) >= PAIRS / 100:
-                linked[flow, flows] = (np.abs(large / large[:, [at]] - 1) < 0.15).mean(axis=0) > AGREEING
+                linked[flow, flows] = (np.abs(large / large[:, [at]] - 1) < 0.15).mean(axis=0) > 0.5
     for pair in declared:
         linked[pair] = positive[list(pair)].all()
     _, component = connected_components(linked, directed=False)

@@ -54,8 +54,9 @@ def describe_alarm(
     outcome = truth(trace, period).judge(tuned.alarm, costs)
     estimate = _estimate(outcome, costs) if outcome.faults else None
     lines = [
-        f"An alarm is raised after {_count(policy.on_delay + 1, 'record')} with a score of {policy.threshold:g} "
-        f"or more, and clears after {_count(policy.off_delay + 1, 'record')} below {policy.clear_below:g}."
+        f"An alarm is raised after {_count(policy.on_delay + 1, 'record')} with a score of "
+        f"{policy.threshold:g} or more, and clears after {_count(policy.off_delay + 1, 'record')} below "
+        f"{policy.clear_below:g}."
     ]
     nuisance = (
         f"{_count(outcome.false_alarms, 'false alarm')} in {format_duration(outcome.normal_days * DAY)} of "
@@ -67,7 +68,8 @@ def describe_alarm(
             f"On held-out records it caught {outcome.caught:,} of {_count(outcome.faults, 'fault')}{delay}. "
             f"It raised {nuisance}",
             f"Cost: {estimate.cost:,.1f} (95% interval {estimate.low:,.1f} to {estimate.high:,.1f}), against "
-            f"{estimate.never_alarm:,.1f} for never alarming and {estimate.always_alarm:,.1f} for always alarming.",
+            f"{estimate.never_alarm:,.1f} for never alarming "
+            f"and {estimate.always_alarm:,.1f} for always alarming.",
         ]
     else:
         lines.append(f"On held-out records it raised {nuisance}")

@@ -15,19 +15,18 @@ from offline.series.outcome import FAULT, NORMAL, Costs, Truth, runs
 
 DEFAULT_BUDGET = 1.0  # false alarms a day
 MOST_TIME = 0.01  # the share of normal time in alarm
-MARGIN = 0.7  # Aim this far inside the budget, as the rate is only an estimate.
-RELIABLE = 8  # raises; a rate that fewer would show is extrapolated
+# Aim inside the budget, as both rates are estimates. Time in alarm rests on the fewer excursions.
+RAISE_MARGIN, TIME_MARGIN = 0.7, 0.35
+RELIABLE_RAISES, RELIABLE_TIME = 8, 0.15  # A rate that less than this would show is extrapolated.
 LOWEST, HIGHEST = 3.0, 0.9 * PAST_LIMIT
-DELAYS = (0, 1, 3, 9, 27)
+SPIKE_DELAYS = (1, 3, 9)  # on-delays without labels
 DELAY_WORTH = 0.1  # One more record of on-delay must lower the threshold by this share.
-CLEARING = (0.6, 0.75, 0.9)
-FACTORS = np.exp(np.linspace(-0.6, 0.9, 21))  # of the budget's threshold
+SETTLING = 10  # records after a fault in which the score is still coming down
+# What costs choose among. The score is already an average, so long delays would only make an alarm late.
+DELAYS = (0, 1, 3)
+CLEARING = (0.75, 0.9)
+FACTORS = np.exp(np.linspace(-0.6, 0.9, 21))  # of the usual threshold
 FEW_FAULTS = 5
-SLOPE = 1.0
-TT = 0.15
-TMARGIN = 0.35
-CL = 0.75
-OFF = 1
 
 
 class Trace(NamedTuple):
@@ -84,23 +83,25 @@ def within_budget(trace: Trace, period: float, budget: float = DEFAULT_BUDGET) -
     normal = _normal_part(trace)
     policies = [
         shape.at(_limit(normal, shape, period, budget))
-        for shape in (Shape(CL, delay, OFF) for delay in DELAYS[1:4])
+        for shape in (Shape(on_delay=delay) for delay in SPIKE_DELAYS)
     ]
     return min(policies, key=lambda policy: policy.threshold * (1 + DELAY_WORTH * policy.on_delay))
 
 
 def _normal_part(trace: Trace) -> Trace:
-    """Without the time just after each fault, in which the score is still coming down."""
     keep = (trace.label == NORMAL) & np.isfinite(trace.score)
     for stop in runs(trace.asset, trace.label != NORMAL).stop:
-        keep[stop : stop + DELAYS[3]] = False
+        keep[stop : stop + SETTLING] = False
     return take(trace, keep if keep.any() else np.isfinite(trace.score))
 
 
 def _limit(normal: Trace, shape: Shape, period: float, budget: float) -> float:
-    """Come down from the top until there are enough raises to count, then go back up along a normal tail."""
+    """Come down from the top until there are enough raises to count, then go back up.
+
+    The way back follows the tangent of a normal tail, which errs on the side of quiet.
+    """
     rows = len(normal.score)
-    most_raises, most_rows = MARGIN * budget * rows * period / DAY, TMARGIN * MOST_TIME * rows
+    most_raises, most_rows = RAISE_MARGIN * budget * rows * period / DAY, TIME_MARGIN * MOST_TIME * rows
     shares = np.geomspace(1 / rows, 0.8, 40)
     for level in np.unique(np.quantile(normal.score, 1 - shares))[::-1]:
         alarm = alarms(shape.at(level), normal)
@@ -109,9 +110,9 @@ def _limit(normal: Trace, shape: Shape, period: float, budget: float) -> float:
         if longest < rows / 3:
             time -= longest  # One long excursion is more likely an unlabelled fault than a reason to go deaf.
         excess = max(max(raises, 1) / most_raises, time / most_rows)
-        if excess >= 1 and (raises >= RELIABLE or time > rows * TT):
+        if excess >= 1 and (raises >= RELIABLE_RAISES or time > rows * RELIABLE_TIME):
             break
-    return max(level + SLOPE * np.log(max(excess, 1.0)) / max(level, 2.0), LOWEST)
+    return max(level + np.log(max(excess, 1.0)) / max(level, 2.0), LOWEST)
 
 
 class _Grid:
@@ -120,10 +121,9 @@ class _Grid:
     def __init__(self, trace: Trace, usual: AlarmPolicy, period: float, settings: TrainSettings) -> None:
         self._trace, self._period, self._budget = trace, period, settings.false_alarms
         whole, costs = truth(trace, period), Costs(settings.cost_miss, settings.cost_false_alarm)
-        delays = [delay for delay in DELAYS if delay <= max(whole.typical_rows / 4, 3)]
         self._shapes = [Shape(on_delay=usual.on_delay)]
         if len(whole.lengths) >= FEW_FAULTS:
-            self._shapes += [Shape(*parts) for parts in product(CLEARING, delays, delays)]
+            self._shapes += [Shape(*parts) for parts in product(CLEARING, DELAYS, DELAYS)]
         self._levels = usual.threshold * FACTORS
         self._cost = np.empty((trace.fold.max() + 1, len(self._shapes), len(FACTORS)))
         for k in range(len(self._cost)):
@@ -136,7 +136,7 @@ class _Grid:
                 ]
         # A few faults cannot justify a policy far from the one that the budget alone would give.
         strangeness = 2 * np.abs(np.log(FACTORS)) + 0.25 * (np.arange(len(self._shapes)) > 0)[:, None]
-        self._prior = min(costs) * strangeness
+        self._prior = min(costs) * strangeness * (1 + len(whole.lengths) ** 0.5 / 2)
 
     def cheapest(self, without: int) -> tuple[AlarmPolicy, float]:
         cost = self._cost[np.arange(len(self._cost)) != without].sum(axis=0)

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from monitor.core.series.residuals import LARGEST, PRECEDENCE
+from monitor.core.series.slots import Slot
 
 SPANS = (1, 6, 36, 216)  # records
 SPEEDS = tuple(2 / (span + 1) for span in SPANS)
@@ -28,9 +29,10 @@ def memory_size(residuals: int) -> int:
 
 @njit(cache=True, error_model="numpy")
 def average(
-    memory: np.ndarray, asset: np.ndarray, residuals: np.ndarray, spreads: np.ndarray, kind: np.ndarray
+    slot: Slot, asset: np.ndarray, residuals: np.ndarray, spreads: np.ndarray, kind: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the score, its evidence, and every departure: records × residuals × spans, in `spreads`."""
+    memory = slot[0][:, slot[1] :]
     rows, width = residuals.shape
     score, evidence, out = np.empty(rows), np.empty((rows, SIZE)), np.empty((rows, width, len(SPANS)))
     per_spread = 1 / spreads

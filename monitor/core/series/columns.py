@@ -9,6 +9,8 @@ import numpy as np
 from msgspec import Struct
 from numba import njit
 
+from monitor.core.series.slots import Slot
+
 SMALLEST_SHARE = 1e-3  # of a flow's typical value; a logarithm needs something above zero
 
 
@@ -28,12 +30,10 @@ class Columns(Struct, frozen=True, kw_only=True):
     def of(self, values: np.ndarray) -> np.ndarray:
         return _derive(values, self.group, self.groups, self.typical, self.categories)
 
-    def centred(
-        self, memory: np.ndarray, asset: np.ndarray, values: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Also return each group's gain, by which its ratios were multiplied. `memory` is assets × modes."""
+    def centred(self, slot: Slot, asset: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Also return each group's gain, by which its ratios were multiplied. `slot` is assets × modes."""
         modes = self.centres, self.discriminants, self.loyalty
-        return _centre(memory, asset, self.of(values), self.group, self.fading, *modes)
+        return _centre(slot, asset, self.of(values), self.group, self.fading, *modes)
 
 
 @njit(cache=True)
@@ -63,7 +63,7 @@ def _derive(
 
 @njit(cache=True)
 def _centre(
-    behind: np.ndarray,
+    slot: Slot,
     asset: np.ndarray,
     columns: np.ndarray,
     group: np.ndarray,
@@ -72,6 +72,7 @@ def _centre(
     discriminants: np.ndarray,
     loyalty: float,
 ) -> tuple[np.ndarray, np.ndarray]:
+    behind = slot[0][:, slot[1] :]
     modes, width = centres.shape
     fit, gain = np.zeros(modes), np.empty((len(columns), len(fading)))
     for row in range(len(columns)):

@@ -1,6 +1,4 @@
-"""The detector for a series: the worst of the normal model, the likeness to known faults, and declared limits."""
-
-from itertools import accumulate, pairwise
+"""The detector for a series: the worst of the normal model, likeness to known faults, and set limits."""
 
 import numpy as np
 from msgspec import Struct
@@ -13,6 +11,7 @@ from monitor.core.series.averages import DEPARTED
 from monitor.core.series.normal import NormalModel
 from monitor.core.series.reasons import Reasons
 from monitor.core.series.resemblance import Resemblance
+from monitor.core.series.slots import Slot, slots
 
 WARM_UP = 2  # records
 PAST_LIMIT = 100.0  # The least score of a record past a declared limit. No threshold is this high.
@@ -29,16 +28,15 @@ class SeriesDetector(Struct, frozen=True, kw_only=True, tag="series"):
 
     @property
     def _memory_sizes(self) -> list[int]:
-        return [1, self.resemblance.trends.memory_size if self.resemblance else 0, *self.normal.memory_sizes]
+        return [1, self.resemblance.memory_size if self.resemblance else 0, *self.normal.memory_sizes]
 
     def detect(self, memory: np.ndarray, records: Records) -> Detection:
-        edges = accumulate(self._memory_sizes, initial=0)
-        seen, trends, *normal = (memory[:, start:stop] for start, stop in pairwise(edges))
+        _, trends, *normal = slots(memory, self._memory_sizes)
         found = concatenate([self._detect(trends, normal, chunk) for chunk in self.normal.chunks(records)])
-        _withhold(seen, records.asset, found.score)
+        _withhold(memory, records.asset, found.score)
         return found._replace(score=with_limits(found.score, self.limits, records.values))
 
-    def _detect(self, trends: np.ndarray, normal: list[np.ndarray], records: Records) -> Detection:
+    def _detect(self, trends: Slot, normal: list[Slot], records: Records) -> Detection:
         assessed = self.normal.assess(normal, records)
         found = Detection(assessed.score, assessed.low, assessed.high, assessed.evidence)
         if not self.resemblance:
@@ -61,6 +59,7 @@ def with_limits(score: np.ndarray, limits: tuple[Limit, ...], values: np.ndarray
 
 @njit(cache=True)
 def _withhold(seen: np.ndarray, asset: np.ndarray, score: np.ndarray) -> None:
+    """The first column of memory counts the records seen."""
     for row in range(len(score)):
         if seen[asset[row], 0] < WARM_UP:
             seen[asset[row], 0] += 1

@@ -10,6 +10,7 @@ from monitor.core.batches import Records, take
 from monitor.core.series import averages
 from monitor.core.series.columns import Columns
 from monitor.core.series.residuals import NOISE, Residuals, tap, tap_memory_size
+from monitor.core.series.slots import Slot
 
 CHUNK = 40_000  # records × residuals; it keeps what passes between the stages in the processor's cache
 BAND = 3.0  # spreads on each side of what is expected
@@ -34,19 +35,19 @@ class NormalModel(Struct, frozen=True, kw_only=True):
     @property
     def memory_sizes(self) -> list[int]:
         modes, past = len(self.columns.centres), tap_memory_size(len(self.reach))
-        swings = int(np.count_nonzero(self.residuals.kind == NOISE))
-        return [modes, past, swings, averages.memory_size(len(self.spreads))]
+        smoothed = int(np.count_nonzero(self.residuals.kind == NOISE))
+        return [modes, past, smoothed, averages.memory_size(len(self.spreads))]
 
     def chunks(self, records: Records) -> list[Records]:
         rows = CHUNK // len(self.spreads) + 1
         return [take(records, slice(at, at + rows)) for at in range(0, max(len(records.time), 1), rows)]
 
-    def assess(self, memory: list[np.ndarray], records: Records) -> Assessment:
-        modes, past, swings, averaged = memory
+    def assess(self, memory: list[Slot], records: Records) -> Assessment:
+        modes, past, smoothed, averaged = memory
         asset, time, values = records
         columns, gain = self.columns.centred(modes, asset, values)
         residuals = self.residuals.of(
-            swings, asset, *tap(past, asset, time, columns, self.period, self.reach)
+            smoothed, asset, *tap(past, asset, time, columns, self.period, self.reach)
         )
         score, evidence, departures = averages.average(
             averaged, asset, residuals, self.spreads, self.residuals.kind

@@ -53,12 +53,12 @@ class Reasons:
                 return (
                     f"{reading}, with {along}: a {'higher' if up else 'lower'} production rate than expected"
                 )
-            if not low <= value <= high:
+            if max(low - value, value - high) > 10.0**-digits:
                 return f"{reading}, expected {low:.{digits}f} to {high:.{digits}f}{unit}{given}"
             if kind == NOISE:
                 return f"{reading}, {'noisier' if up else 'steadier'} than usual"
             if kind == MOVEMENT:
-                return f"{reading}, {'higher' if up else 'lower'} than its recent course and related signals suggest"
+                return f"{reading}, {'above' if up else 'below'} what its recent course suggests"
             half *= min(narrowing[span], 1.0)
             usual = f"{middle - half:.{digits}f} to {middle + half:.{digits}f}{unit}"
             return f"{reading} and running {'high' if up else 'low'}, expected {usual} on average{given}"

@@ -4,6 +4,8 @@ import numpy as np
 from msgspec import Struct
 from numba import njit
 
+from monitor.core.series.slots import Slot
+
 # Each column is tapped now, one and two records ago, and as two lagging averages.
 NOW, PREVIOUS, BEFORE_PREVIOUS, SHORT_LAG, LONG_LAG = range(5)
 TAPS = 5
@@ -13,10 +15,10 @@ SEEN, LAST_TIME, DOUBT = range(3)
 CLOCK_SIZE = 3
 
 # What a residual takes as given: nothing, the other columns, or those and the column's own past.
-# A noise residual is the square of another residual.
+# A noise residual is the square of another residual, lightly smoothed so that oscillation counts most.
 LEVEL, RELATION, MOVEMENT, NOISE = range(4)
 PRECEDENCE = (1.0, 1.0, 0.9, 0.5)  # when blame is given: a shift also shows as movement and as noise
-SWING_SPEED = 0.35
+NOISE_SPEED = 0.35
 LARGEST = 4.0  # spreads; no single record counts for more in an average
 
 
@@ -26,21 +28,21 @@ class Residuals(Struct, frozen=True, kw_only=True):
     column: np.ndarray
     kind: np.ndarray
     terms: np.ndarray  # where each residual's terms begin, and where the last one's end
-    tap: np.ndarray  # per term: column × TAPS + tap, or for noise the residual that it squares
+    tap: np.ndarray  # per term: column × TAPS + tap, or for noise the residual that it follows
     weight: np.ndarray
     offset: np.ndarray
     spread: np.ndarray
     reliance: np.ndarray  # the error, in spreads, that comes of not knowing the past
 
-    def of(self, memory: np.ndarray, asset: np.ndarray, taps: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-        """`memory` holds one number for each swing residual. Those come last."""
+    def of(self, slot: Slot, asset: np.ndarray, taps: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        """`slot` holds one number for each noise residual. Those come last."""
         sums = self.kind, self.terms, self.tap, self.weight, self.offset
-        return _residuals(memory, asset, taps, doubt, *sums, self.spread, self.reliance)
+        return _residuals(slot, asset, taps, doubt, *sums, self.spread, self.reliance)
 
 
 @njit(cache=True)
 def tap(
-    memory: np.ndarray,
+    slot: Slot,
     asset: np.ndarray,
     time: np.ndarray,
     columns: np.ndarray,
@@ -51,6 +53,7 @@ def tap(
 
     A lagging average stays within `reach` of its column, so that a large fault leaves no long echo.
     """
+    memory = slot[0][:, slot[1] :]
     rows, width = columns.shape
     taps, doubt = np.empty((rows, width * TAPS)), np.empty(rows)
     for row in range(rows):
@@ -78,7 +81,7 @@ def tap_memory_size(columns: int) -> int:
 
 @njit(cache=True, error_model="numpy")
 def _residuals(
-    memory: np.ndarray,
+    slot: Slot,
     asset: np.ndarray,
     taps: np.ndarray,
     doubt: np.ndarray,
@@ -90,13 +93,14 @@ def _residuals(
     spread: np.ndarray,
     reliance: np.ndarray,
 ) -> np.ndarray:
+    memory = slot[0][:, slot[1] :]
     out = np.empty((len(taps), len(kind)))
     for row in range(len(taps)):
         for at in range(len(kind)):
             total = -offset[at]
             if kind[at] == NOISE:
                 kept, value = len(kind) - 1 - at, min(max(out[row, tap[terms[at]]], -LARGEST), LARGEST)
-                memory[asset[row], kept] += SWING_SPEED * (value - memory[asset[row], kept])
+                memory[asset[row], kept] += NOISE_SPEED * (value - memory[asset[row], kept])
                 total += min((weight[terms[at]] * memory[asset[row], kept]) ** 2, LARGEST**2)
             else:
                 for term in range(terms[at], terms[at + 1]):
