@@ -87,8 +87,19 @@ class Board:
             drifting = watch.drift.drifting(watch.numbers[asset])
             described.append(
                 AssetStatus(
-                    *(name, watch.layout.model, STATE_NAMES[state], reason, alarm, score),
-                    *(time, heard_at, lag, records, alarms, drifting, alarmed_at),
+                    name=name,
+                    model=watch.layout.model,
+                    state=STATE_NAMES[state],
+                    reason=reason,
+                    alarm=alarm,
+                    score=score,
+                    time=time,
+                    heard_at=heard_at,
+                    lag=lag,
+                    records_scored=records,
+                    alarms=alarms,
+                    drifting=drifting,
+                    alarmed_at=alarmed_at,
                 )
             )
         return described

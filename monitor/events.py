@@ -60,7 +60,7 @@ class Outbox:
             about = names[asset], work.layout.model, at, None if score != score else score
             if change & CLEARED:
                 entry = journal.close_alarm(self._connection, asset, end=at, record=first_record + row)
-                events.append(self._queue("clear", *entry, *about, ""))
+                events.append(self._queue("clear", entry, *about, ""))
             if change & RAISED:
                 reason = scored.reason[row]
                 entry = journal.open_alarm(
@@ -72,7 +72,7 @@ class Outbox:
                     reason=reason,
                     now=now,
                 )
-                events.append(self._queue("raise", *entry, *about, reason))
+                events.append(self._queue("raise", entry, *about, reason))
         return events
 
     def end_unwatched(self, is_watched: Callable[[str], bool]) -> list[Event]:
@@ -86,7 +86,7 @@ class Outbox:
                     connection, journal.find_asset(connection, alarm.asset), end=now, record=last
                 )
                 events.append(
-                    self._queue("clear", *entry, alarm.asset, alarm.model, now, None, "no longer watched")
+                    self._queue("clear", entry, alarm.asset, alarm.model, now, None, "no longer watched")
                 )
         return events
 
@@ -110,14 +110,14 @@ class Outbox:
     def _queue(
         self,
         kind: Literal["raise", "clear"],
-        alarm: int,
-        shelved: bool,
+        entry: tuple[int, bool],
         asset: str,
         model: str,
         at: int,
         score: float | None,
         reason: str,
     ) -> Event:
+        alarm, shelved = entry
         event = Event(
             id=f"{self._installation}-{alarm}-{kind}",
             event=kind,

@@ -5,7 +5,8 @@ import re
 _STATES = re.compile(
     r"bad ?(input|data|value|output|quality|total|narg)|i/o timeout|no (data|sample|result|lab data)"
     r"|pt created|shutdown|intf shut|scan off|comm fail(ure)?|configure|arc off-?line|(over|under) ?range"
-    r"|calc (failed|off)|not connect(ed)?|out of serv(ice)?|unit down|invalid data|#(value!|div/0!|ref!|num!)",
+    r"|calc (failed|off)|not connect(ed)?|out of serv(ice)?|unit down|invalid data"
+    r"|#(value!|div/0!|ref!|num!)",
     re.IGNORECASE,
 )
 

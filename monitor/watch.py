@@ -84,9 +84,9 @@ class Watch:
                 self._numbered(np.frombuffer(checkpoint.assets, np.int32)), checkpoint.arrays
             )
         saved = checkpoints.read_waiting(connection, self.layout.model)
-        ids, time, signal, bits, places = np.frombuffer(saved.columns, np.int64).reshape(5, -1)
+        ids, time, stored, bits, places = np.frombuffer(saved.columns, np.int64).reshape(5, -1)
         position = {name: index for index, name in enumerate(self.layout.schema.names)}
-        signal = np.array([position.get(name, -1) for name in saved.signals], np.int32)[signal]
+        signal = np.array([position.get(name, -1) for name in saved.signals], np.int32)[stored]
         readings = Readings(
             self._numbered(ids), time, signal, bits.view(np.float64), np.zeros(len(ids), bool)
         )

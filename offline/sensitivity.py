@@ -38,7 +38,7 @@ def steppable(records: Records, trials: np.ndarray, model: Model) -> list[int]:
 
 
 def smallest_steps(model: Model, records: Records, trials: np.ndarray, signals: Iterable[int]) -> np.ndarray:
-    """Per signal, the smallest step, up or down, that alarms within STEP_ROWS in most trials; else infinity."""
+    """Per signal, the smallest step, up or down, that alarms within STEP_ROWS in most trials, or infinity."""
     count = len(trials)
     detector_memory = np.zeros((count, model.detector.memory_size))
     alarm_memory = np.zeros((count, MEMORY_SIZE), np.int64)

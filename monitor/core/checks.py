@@ -46,8 +46,11 @@ class Checks:
 
     def apply(self, records: Records) -> tuple[Records, np.ndarray, np.ndarray]:
         """Return the records with NaN for what is absent, each one's state, and its reason."""
-        memory = [self._memory[name] for name in self._arrays]
-        state, problems = _check(*records, *memory, self._limits, self._period, *self._running)
+        times, previous, unchanged = (self._memory[name] for name in self._arrays)
+        running, above, below, hold_off = self._running
+        state, problems = _check(
+            *records, times, previous, unchanged, self._limits, self._period, running, above, below, hold_off
+        )
         reason = np.full(len(state), "", object)
         wording: dict[bytes, str] = {}
         for row in np.flatnonzero(state == State.BAD_DATA).tolist():

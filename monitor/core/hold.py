@@ -27,12 +27,15 @@ class Holder:
     def push(self, readings: Readings, places: np.ndarray) -> Records:
         """A reading of signal -1 only lets out the records through its place."""
         signals = len(self._max_age)
-        memory = [self._memory[name] for name in self._names]
-        parts, done = [], 0
+        grid, times, values = (self._memory[name] for name in self._names)
+        parts: list[Records] = []
+        done = 0
         while not parts or done < len(places):
             room = (len(places) - done) // signals + 1024
             out = Records(np.empty(room, np.int32), np.empty(room, np.int64), np.empty((room, signals)))
-            done, made = _hold(*readings, places, done, *memory, self._max_age, self._period, *out)
+            done, made = _hold(
+                *readings, places, done, grid, times, values, self._max_age, self._period, *out
+            )
             parts.append(Records(*(column[:made] for column in out)))
         return concatenate(parts)
 

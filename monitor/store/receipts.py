@@ -13,7 +13,7 @@ import numpy as np
 REMEMBERED = 32_768
 
 
-def marks(topics: Sequence[bytes], payloads: Sequence[bytes], packet_ids: Sequence[int]) -> np.ndarray:
+def marks(topics: Sequence[bytes], payloads: Sequence[bytes], packet_ids: np.ndarray) -> np.ndarray:
     content = np.fromiter(map(crc32, payloads, map(crc32, topics)), np.int64, len(payloads))
     return np.asarray(packet_ids, np.int64) << 32 | content
 

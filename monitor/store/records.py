@@ -146,7 +146,9 @@ def _unpack(connection: sqlite3.Connection, rows: list[tuple]) -> Iterator[Store
         scored = Scored(
             np.array(asset, np.int32),
             np.array(time, np.int64),
-            *(packed[name].copy() for name in ("values", "low", "high")),
+            packed["values"].copy(),
+            packed["low"].copy(),
+            packed["high"].copy(),
             np.array(score, np.float64),
             np.array(alarm, bool),
             np.array(state, np.int8),

@@ -23,6 +23,7 @@ from offline.focal import FocalLossClassifier
 
 USUAL_WIDTH = 30  # With more columns than this, a candidate learns from fewer rows in proportion.
 FEWEST_ROWS = 2000
+LARGE = 10_000  # rows
 
 
 class Candidate(NamedTuple):
@@ -50,12 +51,17 @@ def _focal(seed: int, rows: int) -> Any:
 
 def _extra_trees(seed: int, rows: int) -> Any:
     return ExtraTreesClassifier(
-        50, criterion="entropy", min_samples_leaf=2 + rows // 8000, max_features=0.33, random_state=seed
+        50,
+        criterion="entropy",
+        min_samples_leaf=2,
+        max_leaf_nodes=300 if rows > LARGE else None,  # Larger trees outgrow the cache, and score slowly.
+        max_features=0.33,
+        random_state=seed,
     )
 
 
 def _boosting(seed: int, rows: int) -> Any:
-    large = rows > 10_000
+    large = rows > LARGE
     return HistGradientBoostingClassifier(
         max_iter=150 if large else 60,
         max_depth=6 if large else 4,

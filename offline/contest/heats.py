@@ -44,7 +44,11 @@ class Heats:
         )
         console = Console(stderr=True)
         self._progress = Progress(
-            console=console, transient=console.is_terminal, redirect_stdout=False, redirect_stderr=False
+            console=console,
+            disable=not console.is_terminal,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
         )
         self._bar = self._progress.add_task("Fitting")
 

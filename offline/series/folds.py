@@ -9,7 +9,7 @@ from monitor.core.batches import Records, take
 from monitor.core.series.averages import SPANS
 from monitor.core.series.normal import Assessment, NormalModel
 from monitor.core.series.slots import fresh_slots
-from offline.series.outcome import FAULT, runs
+from offline.series.outcome import FAULT, NORMAL, runs
 
 FOLDS = 5
 LEAD_IN = 2 * SPANS[-1]
@@ -18,20 +18,16 @@ BLOCKS_PER_FOLD = 4  # with faults, so that each fold sees faults from all parts
 
 def blocked_folds(stretch: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each record's fold. Records are sorted by stretch and time."""
-    rows, faults = len(labels), runs(stretch, labels == FAULT)
-    blocks = FOLDS * int(np.clip(len(faults.start) // FOLDS, 1, BLOCKS_PER_FOLD))
-    cuts = np.arange(1, blocks) * rows // blocks
-    ends = np.flatnonzero(np.diff(stretch)) + 1
-    for at, cut in enumerate(cuts):
-        if len(ends) and abs((end := ends[np.abs(ends - cut).argmin()]) - cut) < rows / blocks / 2:
-            cuts[at] = end
-        for start, stop in zip(*faults, strict=True) if labels[cuts[at]] == FAULT else ():
-            if start < cuts[at] < stop:
-                cuts[at] = stop
-    fold = np.searchsorted(np.unique(cuts), np.arange(rows), side="right") % FOLDS
-    # Every fold must hold normal records. One that does not joins its neighbour.
-    present = np.unique(fold[labels != FAULT])
-    return np.searchsorted(present, fold).clip(max=len(present) - 1)
+    normal, faults = np.flatnonzero(labels == NORMAL), len(runs(stretch, labels == FAULT).start)
+    blocks = FOLDS * int(np.clip(faults // FOLDS, 1, BLOCKS_PER_FOLD))
+    # Blocks hold about equally many normal records, so a cut never falls inside a fault.
+    shares = np.arange(1, blocks) * len(normal) // blocks
+    cuts, ends = normal[shares], np.flatnonzero(np.diff(stretch)) + 1
+    if len(ends):
+        distance = np.abs(np.searchsorted(normal, ends) - shares[:, None])
+        near = distance.min(axis=1) < len(normal) // blocks // 2
+        cuts = np.where(near, ends[distance.argmin(axis=1)], cuts)
+    return np.searchsorted(cuts, np.arange(len(labels)), side="right") % FOLDS
 
 
 Part = Callable[[Assessment], np.ndarray]

@@ -93,7 +93,7 @@ def _running(values: np.ndarray, speed: float) -> np.ndarray:
 
 
 def _means(residuals: np.ndarray) -> np.ndarray:
-    """Records × residuals × spans. These are the detector's averages as they run when nothing has departed."""
+    """Records × residuals × spans. The detector's averages, as they run when nothing has departed."""
     bounded = residuals.clip(-LARGEST, LARGEST)
     running = [_running(bounded, speed) for speed in averages.SPEEDS[1:]]
     return np.stack([residuals, *running], axis=2)

@@ -1,7 +1,7 @@
 """Sparse linear regression from covariances, with the number of terms chosen on held-out time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ LEAST_GAIN = 0.01  # A term must remove this share of the held-out error.
 
 
 class Moments(NamedTuple):
-    count: int
+    rows: int
     total: np.ndarray
     products: np.ndarray
 
@@ -33,7 +33,7 @@ class Regression:
     def __init__(self, folds: Sequence[Moments], floor: np.ndarray) -> None:
         """`floor` is noise that each column is taken to have, so that no relation is exact."""
         self._folds, self._floor = folds, floor**2
-        whole = Moments(*(sum(parts) for parts in zip(*folds, strict=True)))
+        whole: list[Any] = [sum(parts) for parts in zip(*folds, strict=True)]
         self._fits = []
         for left_out in (*folds, (0, 0.0, 0.0)):
             count, total, products = (every - part for every, part in zip(whole, left_out, strict=True))
@@ -58,7 +58,7 @@ class Regression:
         terms, weights, offset = line
         squares = weights @ fold.products[terms[:, None], terms] @ weights
         steady = offset**2 + weights**2 @ self._floor[terms]
-        return float(squares - 2 * offset * weights @ fold.total[terms] + fold.count * steady)
+        return float(squares - 2 * offset * weights @ fold.total[terms] + fold.rows * steady)
 
 
 def _path(

@@ -31,7 +31,8 @@ def test_json_holds_every_measure_at_both_thresholds(run, tmp_path):
     assert (tmp_path / "samplers.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_table_goes_to_standard_output_and_progress_does_not(run, tmp_path):
+def test_the_table_goes_to_standard_output_and_progress_does_not(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
     result = run("--label", "fault", "--plot", "where.svg")
     assert result.stdout.count("\nkmeans-smote-lof+tree ") == 2
     assert "Cheapest at the tuned threshold" in result.stdout

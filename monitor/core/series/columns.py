@@ -12,6 +12,7 @@ from numba import njit
 from monitor.core.series.slots import Slot
 
 SMALLEST_SHARE = 1e-3  # of a flow's typical value; a logarithm needs something above zero
+STANDSTILL = 0.2  # of the typical production rate; below it the rate's column falls away steeply
 
 
 class Columns(Struct, frozen=True, kw_only=True):
@@ -87,7 +88,10 @@ def _centre(
             for mode in range(modes):
                 behind[asset[row], mode] = min(fit[best] - fit[mode], loyalty)
         for own in range(len(fading)):
-            gain[row, own] = columns[row, len(group) + own] ** fading[own]
+            rate = columns[row, len(group) + own]
+            gain[row, own] = rate ** fading[own]
+            if rate < STANDSTILL:
+                columns[row, len(group) + own] += np.log(rate / STANDSTILL)
         for column in range(width):
             columns[row, column] -= centres[best, column]
             if column < len(group) and group[column] >= 0:

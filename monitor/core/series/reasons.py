@@ -8,7 +8,7 @@ from monitor.core.batches import Detection
 from monitor.core.rows import Limit
 from monitor.core.schema import Schema
 from monitor.core.series.normal import NormalModel
-from monitor.core.series.residuals import MOVEMENT, NOISE, TAPS
+from monitor.core.series.residuals import LEVEL, MOVEMENT, NOISE, TAPS
 
 NAMED = 3  # signals named as the grounds for an expectation
 
@@ -59,9 +59,12 @@ class Reasons:
                 return f"{reading}, {'noisier' if up else 'steadier'} than usual"
             if kind == MOVEMENT:
                 return f"{reading}, {'above' if up else 'below'} what its recent course suggests"
+            if kind == LEVEL and residual != shown:
+                return f"{reading}, running {'higher' if up else 'lower'} than usual, but as expected{given}"
             half *= min(narrowing[span], 1.0)
             usual = f"{middle - half:.{digits}f} to {middle + half:.{digits}f}{unit}"
-            return f"{reading} and running {'high' if up else 'low'}, expected {usual} on average{given}"
+            trend = f"{'and' if up == (value > middle) else 'after'} running {'high' if up else 'low'}"
+            return f"{reading} {trend}, expected {usual} on average{given}"
 
         return [describe(*row) for row in zip(*(fact.tolist() for fact in facts), strict=True)]
 
