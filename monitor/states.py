@@ -1,7 +1,12 @@
-"""The texts that historians store in place of a reading."""
+"""The texts that historians store in place of a reading. Files and messages read them alike."""
 
 import re
 
+from monitor.core.batches import MISSING
+
+# "none" is not here, as it is a common category and a label for normal.
+BLANKS = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n", "-", "--", "–", "—", "?", "."])
+WORDS = {"true": 1.0, "false": 0.0, **dict.fromkeys(BLANKS, MISSING)}
 _STATES = re.compile(
     r"bad ?(input|data|value|output|quality|total|narg)|i/o timeout|no (data|sample|result|lab data)"
     r"|pt created|shutdown|intf shut|scan off|comm fail(ure)?|configure|arc off-?line|(over|under) ?range"

@@ -10,17 +10,16 @@ import numpy as np
 from monitor.core.batches import BAD, MISSING, UNSEEN
 from monitor.core.schema import Schema
 from monitor.payloads.cache import Cache
-from monitor.states import is_state
+from monitor.states import WORDS, is_state
 
 _PLAIN = {float, int, bool, NoneType}
-_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(["", "null", "none", "n/a"], MISSING)
 
 
 def number(raw: Any) -> float:
     if raw is None:
         return MISSING
     if isinstance(raw, str):
-        if (word := _WORDS.get(raw.strip().lower())) is not None:
+        if (word := WORDS.get(raw.strip().casefold())) is not None:
             return word
         if "_" in raw:  # Python would read 1_0 as ten.
             return BAD

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.errors import PlantwatchError
-from monitor.states import is_state
+from monitor.states import BLANKS, is_state
 from offline.history import names
-from offline.history.numbers import BLANKS, is_number
+from offline.history.numbers import is_number
 from offline.history.spellings import is_time
 from offline.history.table import Chunk, flags
 

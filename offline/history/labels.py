@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from monitor.errors import PlantwatchError
-from monitor.states import is_state
+from monitor.states import BLANKS, is_state
 from offline.history import names
 from offline.history.blocks import NO_LABEL, Block
-from offline.history.numbers import BLANKS, spelled_number
+from offline.history.numbers import spelled_number
 from offline.history.types import FAULT, NORMAL, UNKNOWN
 
 Meaning = str | float

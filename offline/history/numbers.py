@@ -8,12 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from monitor.core.batches import MISSING
-from monitor.states import is_state
+from monitor.states import WORDS, is_state
 from offline.history.table import Chunk, Table, distinct, flags, sample
 
-BLANKS = frozenset(["", "nan", "na", "n/a", "#n/a", "<na>", "null", "\\n", "-", "--", "–", "—", "?", "."])
-_WORDS = {"true": 1.0, "false": 0.0, **dict.fromkeys(BLANKS, MISSING)}
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # full-width forms
 _OTHER = {".": ",", ",": "."}
 _UNIT = r"(?:\s*(?P<unit>[%°‰€]\S*)|\s(?P<word>[^\s\d]\S{0,7}))?"
@@ -85,7 +82,7 @@ class Numbers:
         rest = np.flatnonzero(flags(pc.invert(plain)))
         codes, texts = distinct(cells.take(rest))
         spelled = [spelled_number(text, mark) for text in texts]
-        values = [s[0] if s else _WORDS.get(text.casefold()) for s, text in zip(spelled, texts, strict=True)]
+        values = [s[0] if s else WORDS.get(text.casefold()) for s, text in zip(spelled, texts, strict=True)]
         for code, text in enumerate(texts):
             if values[code] is None and spelled_number(text, _OTHER[mark]):
                 raise self._table.mistake(
