@@ -113,15 +113,19 @@ def _event_labels(
         )
     events = read_events(path, reader.shared)
     found, unused = label_by_events(events, assets, records.asset, records.time)
-    if unused == len(events):
+    history = f"{names.listed(dict.fromkeys(assets), 3)}, {summary.span(records.time)}"
+    if len(unused) == len(events):
         if strict:
-            history = f"{names.listed(dict.fromkeys(assets), 3)}, {summary.span(records.time)}"
             raise PlantwatchError(
                 f"{path}: no event covers any record; the history is of {history}; "
                 "check the events' times and assets, and --timezone"
             )
         return None
-    notes += [
-        f"Events that cover no record: {unused:,} of {len(events):,}; check their times and assets."
-    ] * bool(unused)
+    if unused:
+        first = min(unused, key=lambda event: event.row)
+        whose = f", for {first.asset!r}" if first.asset else ""
+        notes.append(
+            f"Events that cover no record: {len(unused):,} of {len(events):,} "
+            f"(first in {path}, row {first.row}{whose}); the history is of {history}."
+        )
     return found

@@ -28,6 +28,7 @@ class Event(NamedTuple):
     end: int  # included
     asset: str  # empty for all
     label: int
+    row: int
 
 
 def read_events(path: Path, shared: Shared) -> list[Event]:
@@ -43,7 +44,7 @@ def _events(table: Table, chunk: Chunk, shared: Shared) -> list[Event]:
         raise table.mistake("it ends before it starts; correct its times", row=chunk.row[backwards.argmax()])
     assets = _texts(table, chunk, (shared.read.asset or "asset", *_ASSETS))
     labels = [_MEANINGS.get(names.key(kind), FAULT) for kind in _texts(table, chunk, _KINDS)]
-    return list(map(Event, starts.tolist(), ends.tolist(), assets, labels))
+    return list(map(Event, starts.tolist(), ends.tolist(), assets, labels, chunk.row.tolist()))
 
 
 def _edge(table: Table, chunk: Chunk, edge: str, shared: Shared) -> tuple[np.ndarray, bool]:
@@ -71,17 +72,18 @@ def _texts(table: Table, chunk: Chunk, choices: tuple[str, ...]) -> list[str]:
 
 def label_by_events(
     events: list[Event], assets: list[str], asset: np.ndarray, time: np.ndarray
-) -> tuple[np.ndarray, int]:
-    """Each record's label, and how many events cover no record. Time outside the events is normal."""
+) -> tuple[np.ndarray, list[Event]]:
+    """Each record's label, and the events that cover no record. Time outside the events is normal."""
     # History with no asset column is that of the one asset that the events name.
     unnamed = set(assets) == {DEFAULT_ASSET} and len({names.key(event.asset) for event in events} - {""}) == 1
     keys = np.array([names.key(name) for name in assets], object)
     order = np.argsort(time, kind="stable")
-    ordered, labels, unused = time[order], np.full(len(time), NORMAL, np.int8), 0
+    ordered, labels, unused = time[order], np.full(len(time), NORMAL, np.int8), []
     for event in sorted(events, key=lambda event: (NORMAL, UNKNOWN, FAULT).index(event.label)):
         records = order[np.searchsorted(ordered, event.start) : np.searchsorted(ordered, event.end, "right")]
         if event.asset and not unnamed:
             records = records[(keys == names.key(event.asset))[asset[records]]]
         labels[records] = event.label
-        unused += not len(records)
+        if not len(records):
+            unused.append(event)
     return labels, unused

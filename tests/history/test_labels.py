@@ -53,7 +53,8 @@ def test_events_by_asset_and_kind(frame, tmp_path):
     )
     history = read(pd.concat([frame[:5].assign(asset=name) for name in "AB"]), events=str(events))
     assert history.labels.tolist() == [0, 1, 1, -1, 0, 0, 0, -1, -1, 0]
-    assert any("cover no record: 1 of 3" in line for line in history.summary)
+    note = f"cover no record: 1 of 3 (first in {events}, row 4, for 'B'); the history is of A, B, from 2025"
+    assert note in history.summary[-1]
 
 
 def test_an_event_in_days_includes_its_last(frame, tmp_path):
