@@ -82,7 +82,12 @@ def evaluate_files(version: Version, files: Sequence[Source], read: ReadSettings
         raise PlantwatchError(
             f"{files[0]}: it {column}; name the faults with --label or --events, or use `plantwatch score`"
         )
-    return evaluate(history, backtest(version.model, history), settings)
+    if history.labels is not None and (history.labels == UNKNOWN).all():
+        raise PlantwatchError(
+            f"{files[0]}: every label is blank or unsure; mark normal records 0 and faults 1, "
+            "or use `plantwatch score`"
+        )
+    return evaluate(history, backtest(version.model, history), settings) | {"reading": history.summary}
 
 
 def evaluate(history: History, scored: Scored, settings: TrainSettings) -> dict[str, Any]:

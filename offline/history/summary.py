@@ -65,6 +65,8 @@ def _faults(reader: Reader, history: History, labels: np.ndarray, meaning: np.nd
     if meaning is not None and faulty.any():
         words = sorted(word for word, at in reader.shared.labels.items() if meaning[at] == FAULT)
         text += f", where {reader.shared.read.label} is {listed(words, 5)}"
+    if meaning is None:
+        text += f", from the events in {reader.shared.read.events}"
     if unknown := int((labels == UNKNOWN).sum()):
         text += f"; {counted(unknown, 'record')} with no label or marked unsure"
     return text + "."

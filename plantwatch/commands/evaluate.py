@@ -27,4 +27,5 @@ def evaluate(
     if as_json:
         print(json.dumps(figures, indent=2))
     else:
+        typer.echo("\n".join([*figures["reading"], ""]), err=True)
         print("\n".join(f"{name:<22}{value}" for name, value in describe(figures)))

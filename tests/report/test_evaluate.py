@@ -1,4 +1,5 @@
 import json
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -72,3 +73,19 @@ def test_a_missing_label_column_is_named(shift_model):
         evaluate_files(
             load_version(shift_model), [simulate.shifts(50).drop(columns="incident")], ReadSettings()
         )
+
+
+def test_blank_labels_are_not_judged_flawless(shift_model):
+    with pytest.raises(PlantwatchError, match="every label is blank"):
+        evaluate_files(load_version(shift_model), [simulate.shifts(50).assign(incident=None)], ReadSettings())
+
+
+def test_the_command_says_whose_events_it_used_and_which_it_could_not(acid_model, tmp_path):
+    simulate.acid(200, period=1, start=datetime(2025, 2, 1, tzinfo=UTC)).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    events = tmp_path / "events.csv"
+    events.write_text("start,end\n2025-02-01T00:01Z,2025-02-01T00:02Z\n2052-02-01T00:01Z,2052-02-01T00:02Z\n")
+    said = run_cli("evaluate", acid_model, tmp_path / "a.csv", "--events", events).stderr
+    assert f"1 fault over 61 records, from the events in {events}" in said
+    assert "cover no record: 1 of 2" in said
