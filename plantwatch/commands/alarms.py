@@ -3,26 +3,18 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from monitor.errors import PlantwatchError
-from monitor.settings import Settings
 from monitor.store import journal
-from monitor.store.database import connect
+from plantwatch.commands.state import Config, State, open_state
 
 HEADER = ("ID", "ASSET", "START", "END", "STATUS", "REASON AND NOTE")
 
 app = typer.Typer(help="List, acknowledge, shelve and judge alarms.", no_args_is_help=True)
 
-State = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="The service's state folder.  [default: plantwatch-state]")
-]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", help="Take the state folder from this file.")]
 Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="Numbers that `alarms list` shows.")]
 Asset = Annotated[str, typer.Argument(metavar="ASSET", help="The asset's name.")]
 Note = Annotated[str, typer.Option(help="What was found.")]
@@ -39,7 +31,7 @@ def list_alarms(
     config: Config = None,
 ) -> None:
     """Show the journal, newest first, and the shelves in force."""
-    with _database(state, config) as connection:
+    with open_state(state, config) as connection:
         found = journal.list_alarms(
             connection, asset=asset, active=active, unjudged=unjudged, limit=limit + 1
         )
@@ -61,7 +53,7 @@ def list_alarms(
 @app.command()
 def ack(ids: Ids, state: State = None, config: Config = None) -> None:
     """Acknowledge alarms: someone has seen them."""
-    with _database(state, config) as connection:
+    with open_state(state, config) as connection:
         for alarm in _find_all(connection, ids):
             _report(journal.acknowledge(connection, alarm.id, now=time.time()), "acknowledged")
 
@@ -88,7 +80,7 @@ def missed(
     config: Config = None,
 ) -> None:
     """Report a fault that raised no alarm."""
-    with _database(state, config) as connection:
+    with open_state(state, config) as connection:
         entry = journal.report_missed(connection, asset, start, end, note, now=time.time())
     _report(entry, "recorded as a missed fault")
 
@@ -102,34 +94,16 @@ def shelve(
     config: Config = None,
 ) -> None:
     """Silence an asset's alarms for a time. They are still evaluated and recorded."""
-    with _database(state, config) as connection:
+    with open_state(state, config) as connection:
         print(_shelf_line(asset, journal.shelve(connection, asset, duration, reason, now=time.time())))
 
 
 @app.command()
 def unshelve(asset: Asset, state: State = None, config: Config = None) -> None:
     """End an asset's shelf early."""
-    with _database(state, config) as connection:
+    with open_state(state, config) as connection:
         journal.unshelve(connection, asset)
     print(f"{_printable(asset)} is not shelved now")
-
-
-@contextmanager
-def _database(state: Path | None, config: Path | None) -> Iterator[sqlite3.Connection]:
-    if state and config:
-        raise PlantwatchError("--state and --config both name the state folder; give only one")
-    if config:
-        from monitor.config import load_settings
-
-        state = Path(load_settings(config).state)
-    state = state or Path(Settings(models={}).state)
-    try:
-        with closing(connect(state)) as connection:
-            yield connection
-    except sqlite3.OperationalError as error:
-        raise PlantwatchError(f"{state}: {error}; check the folder's permissions and free space") from None
-    except UnicodeEncodeError:
-        raise PlantwatchError("an argument is not valid UTF-8; check the terminal's encoding") from None
 
 
 def _find_all(connection: sqlite3.Connection, ids: list[int]) -> list[journal.Alarm]:
@@ -140,7 +114,7 @@ def _find_all(connection: sqlite3.Connection, ids: list[int]) -> list[journal.Al
 def _judge(
     ids: list[int], verdict: journal.Verdict, note: str, state: Path | None, config: Path | None
 ) -> None:
-    with _database(state, config) as connection:
+    with open_state(state, config) as connection:
         for alarm in _find_all(connection, ids):
             _report(journal.judge(connection, alarm.id, verdict, note, now=time.time()), verdict)
 

@@ -61,6 +61,7 @@ def test_the_state_folder_can_come_from_the_config_file(plant, tmp_path):
     config = tmp_path / "plant.yaml"
     config.write_text("state: state\nmodels: {acid: {path: model, inputs: [{topic: 'plant/{asset}'}]}}\n")
     assert "line-1" in run_cli("alarms", "list", "--config", config).stdout
+    assert "line-1" in run_cli("export", "alarms", "--config", config).stdout
 
 
 def test_a_wrong_folder_is_named_and_not_created(tmp_path):
