@@ -133,6 +133,8 @@ def _promotions(folder: Path) -> list[int]:
         return numbers
     if versions(folder):
         raise PlantwatchError(f"{folder}: no version is current; choose one with `plantwatch models promote`")
+    if folder.is_file():
+        raise PlantwatchError(f"{folder}: this is a file; a model is a folder written by `plantwatch train`")
     raise PlantwatchError(f"{folder}: no model here; make one with `plantwatch train FILE --out {folder}`")
 
 

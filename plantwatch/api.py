@@ -1,6 +1,6 @@
 """The Python interface: train, load, score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import msgspec
 import pandas as pd
 
 from monitor import models
+from monitor.errors import PlantwatchError
 from monitor.settings import TrainSettings
 from offline.history import Layout, Source, read_history
 from offline.scoring import score_frame
@@ -65,5 +66,18 @@ def load(folder: Location, version: int | None = None) -> Model:
 
 
 def _sources(data: Data | Sequence[Data]) -> list[Source]:
-    listed = [data] if isinstance(data, pd.DataFrame | str | PathLike) else data
-    return [item if isinstance(item, pd.DataFrame) else Path(item) for item in listed]
+    # Iterating a single row would give its names or values, which are no paths.
+    if isinstance(data, pd.DataFrame | pd.Series | Mapping | str) or not isinstance(data, Iterable):
+        return [_source(data)]
+    return [_source(item) for item in data]
+
+
+def _source(item: object) -> Source:
+    if isinstance(item, pd.DataFrame):
+        return item
+    if isinstance(item, str | PathLike):
+        return Path(item)
+    raise PlantwatchError(
+        f"data must be a DataFrame, a path or a list of them, not {type(item).__name__}; "
+        "for one row, use pd.DataFrame([row])"
+    )

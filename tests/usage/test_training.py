@@ -86,6 +86,17 @@ def test_a_mistake_gets_one_line_and_status_2(tmp_path, arguments):
     assert re.fullmatch(r"plantwatch: .+\n", run_cli(*arguments.split(), status=2, cwd=tmp_path).stderr)
 
 
+@pytest.mark.parametrize("form", [pd.Series, dict, lambda row: row.to_numpy(), lambda _: None])
+def test_a_row_that_is_no_dataframe_gets_advice(shift_model, form):
+    with pytest.raises(plantwatch.PlantwatchError, match="must be a DataFrame"):
+        plantwatch.load(shift_model).score(form(shifts(50).iloc[0]))
+
+
+def test_a_file_given_as_the_model_is_named_as_one():
+    with pytest.raises(plantwatch.PlantwatchError, match="this is a file"):
+        plantwatch.load(__file__)
+
+
 def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "plantwatch", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
