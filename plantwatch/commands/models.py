@@ -52,7 +52,8 @@ def _describe(folder: Path, number: int) -> str:
     when, details = format_time(int(version.trained_at) * 1_000_000), version.details
     if retraining := details.get("retraining"):
         return f"{when}  Retrained from version {retraining['parent']}. {retraining['summary']}"
+    threshold = f"Threshold {version.model.policy.threshold:.3g}."  # What tells tuned versions apart.
     if estimate := details["estimate"]:
         held_out = "caught {caught:,} of {faults:,} faults, false alarms {false_alarms:,}, cost {cost:,.1f}"
-        return f"{when}  Trained with labels. Held out: {held_out.format(**estimate)}."
-    return f"{when}  Trained without labels."
+        return f"{when}  Trained with labels. {threshold} Held out: {held_out.format(**estimate)}."
+    return f"{when}  Trained without labels. {threshold}"

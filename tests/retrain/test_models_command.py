@@ -17,7 +17,8 @@ def test_list_promote_and_rollback(acid_model, tmp_path):
         command("models", "promote", folder, 3)
     command("models", "promote", folder, 2)
     first, second, third = command("models", "list", folder).splitlines()
-    assert "Trained with labels" in first
+    threshold = models.load_version(acid_model).model.policy.threshold
+    assert f"Trained with labels. Threshold {threshold:.3g}." in first
     assert second.startswith("*   2")
     assert "unusable" in third
 
