@@ -8,6 +8,8 @@ from monitor.core.batches import STATE_NAMES, Scored, concatenate
 from monitor.core.schema import SECOND, Schema
 from monitor.store.records import Stored
 
+RECENT_REASONS = 50
+
 
 def describe_trend(
     chunks: Sequence[Stored], *, search: str, signals: int, raised: int | None
@@ -59,13 +61,15 @@ def _meaning(schema: Schema) -> list[tuple]:
 
 
 def _by_abnormality(schema: Schema, records: Scored, reason: str, columns: list[int]) -> list[int]:
-    """Those that the reason names, then those most often out of band in alarm.
+    """Those that the reason names, then recent reasons, then those most often out of band in alarm.
 
     Only abnormal records count, so that the choice holds still while all is well.
     """
     outside = ((records.values < records.low) | (records.values > records.high))[records.alarm].sum(axis=0)
-    names = schema.names
-    return sorted(columns, key=lambda i: (not _is_named(names[i], reason), -outside[i]))
+    names, recent = schema.names, "; ".join(records.reason[records.alarm][-RECENT_REASONS:])
+    return sorted(
+        columns, key=lambda i: (not _is_named(names[i], reason), not _is_named(names[i], recent), -outside[i])
+    )
 
 
 def _is_named(signal: str, reason: str) -> bool:

@@ -174,3 +174,5 @@ def test_of_many_signals_those_behind_the_alarm_are_shown(plant):
 
     assert shown("") == ["s0", "s1", "s2", "s3", "s199", "s250"]
     assert shown("S123") == ["s123"]
+    plant.records("a", values, schema, reason="s77 is off")
+    assert shown("") == ["s0", "s1", "s2", "s77", "s199", "s250"]
