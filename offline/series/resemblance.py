@@ -21,6 +21,7 @@ BASELINE_FAULTS, SHORTEST_BASELINE = 10, 200  # A baseline spans this many typic
 MOST_ROWS = 30_000
 LEAST_STEP = 0.05  # as a share of a signal's mean step
 STEADYING = 40  # The log odds are averaged over a typical fault's length divided by this.
+MARGIN = 1.0  # log odds past break-even to raise at, so that the alarm clears at about break-even
 GAP = 30  # records beside a held-out block that are not learned from
 
 
@@ -42,13 +43,13 @@ def learn_faults(
     signals = _telling_signals(models, records, trace)
     steps = np.abs(np.diff(records.values[:, signals], axis=0)).mean(axis=0)
     span = max(BASELINE_FAULTS * typical_rows, SHORTEST_BASELINE)
-    trends = Trends(signals=signals, floor=LEAST_STEP * steps + 1e-9, baseline_span=float(span))
+    ratios = models[0].shown[signals[models[0].columns.group[signals] >= 0]]
+    trends = Trends(
+        signals=signals, floor=LEAST_STEP * steps + 1e-9, baseline_span=float(span), ratios=ratios
+    )
     odds, past = fresh_slots(records.asset, 1, trends.memory_size)
     own, _ = trends.of(past, records)
-    findings = held_out(
-        models, records, trace.fold, lambda assessed: trends.findings(models[0].shown, assessed)
-    )
-    features = np.hstack([own, findings])
+    features = np.hstack([own, held_out(models, records, trace.fold, trends.findings)])
 
     # Neighbouring records say nearly the same, so a long history is thinned.
     rows = np.arange(len(features))
@@ -65,7 +66,7 @@ def learn_faults(
         classifier=fitted.classifier,
         weights=_separation(own[:, 1 : FEATURES * len(signals) : FEATURES].clip(-5, 5), trace.label),
         level=level,
-        odds=float(np.log(settings.cost_false_alarm / settings.cost_miss)),
+        odds=float(np.log(settings.cost_false_alarm / settings.cost_miss)) + MARGIN,
         speed=float(np.clip(2 * STEADYING / typical_rows, 0.1, 1.0)),
     )
     score = resemblance.as_score(odds, records.asset, logit(fitted.out_of_fold))

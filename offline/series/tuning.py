@@ -27,6 +27,7 @@ DELAYS = (0, 1, 3)
 CLEARING = (0.75, 0.9)
 FACTORS = np.exp(np.linspace(-0.6, 0.9, 21))  # of the usual threshold
 FEW_FAULTS = 5
+CAUTION = 1.5  # Chance alone moves a cost by about the root of the number of faults.
 
 
 class Trace(NamedTuple):
@@ -136,7 +137,7 @@ class _Grid:
                 ]
         # A few faults cannot justify a policy far from the one that the budget alone would give.
         strangeness = 2 * np.abs(np.log(FACTORS)) + 0.25 * (np.arange(len(self._shapes)) > 0)[:, None]
-        self._prior = min(costs) * strangeness * (1 + len(whole.lengths) ** 0.5 / 2)
+        self._prior = min(costs) * strangeness * CAUTION * (2 + len(whole.lengths) ** 0.5)
 
     def cheapest(self, without: int) -> tuple[AlarmPolicy, float]:
         cost = self._cost[np.arange(len(self._cost)) != without].sum(axis=0)

@@ -41,7 +41,7 @@ class SeriesDetector(Struct, frozen=True, kw_only=True, tag="series"):
         found = Detection(assessed.score, assessed.low, assessed.high, assessed.evidence)
         if not self.resemblance:
             return found
-        score, signal, baseline = self.resemblance.judge(trends, records, self.normal.shown, assessed)
+        score, signal, baseline = self.resemblance.judge(trends, records, assessed)
         # Where the normal model has something to say, it says it more exactly.
         signal = np.where(assessed.score < np.minimum(score, DEPARTED), signal, -1)
         evidence = np.column_stack([assessed.evidence, signal, baseline])

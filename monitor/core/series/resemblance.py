@@ -24,6 +24,7 @@ class Trends(Struct, frozen=True, kw_only=True):
     signals: np.ndarray
     floor: np.ndarray  # the least usual step of each
     baseline_span: float
+    ratios: np.ndarray  # the residuals of those that keep a ratio, which no signal's own trend shows
 
     @property
     def memory_size(self) -> int:
@@ -33,8 +34,8 @@ class Trends(Struct, frozen=True, kw_only=True):
         """The features, and each signal's baseline."""
         return _trends(slot, records.asset, records.values, self.signals, self.floor, self.baseline_span)
 
-    def findings(self, shown: np.ndarray, assessed: Assessment) -> np.ndarray:
-        return np.column_stack([np.log1p(assessed.score), assessed.departures[:, shown[self.signals], 1]])
+    def findings(self, assessed: Assessment) -> np.ndarray:
+        return np.column_stack([np.log1p(assessed.score), assessed.departures[:, self.ratios, 1]])
 
 
 class Resemblance(Struct, frozen=True, kw_only=True):
@@ -53,11 +54,11 @@ class Resemblance(Struct, frozen=True, kw_only=True):
         return self.level * _steadied(slot, asset, (log_odds - self.odds) / ODDS_PER_FOLD, self.speed)
 
     def judge(
-        self, slot: Slot, records: Records, shown: np.ndarray, assessed: Assessment
+        self, slot: Slot, records: Records, assessed: Assessment
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The score, the signal to blame, and that signal's baseline."""
         trends, baselines = self.trends.of((slot[0], slot[1] + 1), records)
-        log_odds = self.classifier.log_odds(np.hstack([trends, self.trends.findings(shown, assessed)]))
+        log_odds = self.classifier.log_odds(np.hstack([trends, self.trends.findings(assessed)]))
         blamed = (np.abs(trends[:, 1 : FEATURES * len(self.weights) : FEATURES]) * self.weights).argmax(
             axis=1
         )
