@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -87,7 +88,10 @@ def evaluate_files(version: Version, files: Sequence[Source], read: ReadSettings
             f"{files[0]}: every label is blank or unsure; mark normal records 0 and faults 1, "
             "or use `plantwatch score`"
         )
-    return evaluate(history, backtest(version.model, history), settings) | {"reading": history.summary}
+    reading, learned = list(history.summary), version.details["history_files"]
+    if any(isinstance(file, Path) and str(file.resolve()) in learned for file in files):
+        reading.append("The model was trained on this data, so these figures flatter it.")
+    return evaluate(history, backtest(version.model, history), settings) | {"reading": reading}
 
 
 def evaluate(history: History, scored: Scored, settings: TrainSettings) -> dict[str, Any]:

@@ -172,10 +172,4 @@ def _cautions(estimate: Estimate | None, settings: TrainSettings) -> list[str]:
         )
     if estimate and estimate.faults < FEW_FAULTS:
         lines.append(f"With only {estimate.faults} faults, both the model and its cost are uncertain.")
-    if estimate and estimate.high >= min(estimate.never_alarm, estimate.always_alarm):
-        policy = "never" if estimate.never_alarm <= estimate.always_alarm else "always"
-        lines.append(f"Within its interval, the model is no better than {policy} alarming.")
-    return lines
-
-
-_limits = declared_limits
+    return lines + (estimate.doubts() if estimate else [])

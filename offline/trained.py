@@ -28,6 +28,11 @@ class Estimate(Struct, frozen=True, kw_only=True):
     caught: int
     false_alarms: int
 
+    def doubts(self) -> list[str]:
+        trivial, policy = min((self.never_alarm, "never"), (self.always_alarm, "always"))
+        doubt = f"Within its interval, the model is no better than {policy} alarming."
+        return [doubt] if self.high >= trivial else []
+
 
 class Standing(Struct, frozen=True, kw_only=True):
     """How one candidate did out of fold."""

@@ -34,6 +34,7 @@ def with_options(base: TrainSettings, options: Mapping[str, Any]) -> TrainSettin
         return msgspec.convert(merged, TrainSettings)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).rpartition(" - at `$.")
+        cause = cause.replace("Expected `float` >", "give a number above")
         raise PlantwatchError(f"{place.rstrip('`').removeprefix('read.')}: {cause}") from None
 
 

@@ -102,7 +102,7 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
             kind = signal.categories[int(value)] if value >= 0 else "of a new kind"
             usual = "" if value == typical else f", usually {signal.categories[int(typical)]}"
             return f"{signal.name} {kind}{usual}"
-        reading = f"{signal.name} {format_number(value)} {signal.unit}".rstrip()
+        reading = f"{signal.name} {format_number(value)}{signal.suffix}"
         low, high = self.low.item(column), self.high.item(column)
         if low < high and not low <= value <= high:
             return f"{reading}, usually {format_number(low)} to {format_number(high)}"
@@ -111,6 +111,3 @@ class RowDetector(Struct, frozen=True, kw_only=True, tag="rows"):
 
 def format_number(value: float) -> str:
     return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
-_number = format_number

@@ -18,6 +18,12 @@ class Signal(Struct, frozen=True, kw_only=True):
     max_age: float = 0.0
     frozen_after: float | None = None
 
+    @property
+    def suffix(self) -> str:
+        """What follows a value in a sentence, unless the name already gives the unit."""
+        named = self.name.endswith((f"[{self.unit}]", f"({self.unit})"))
+        return f" {self.unit}" if self.unit and not named else ""
+
 
 class Running(Struct, frozen=True, kw_only=True):
     """The asset runs while one signal is above and below these values."""

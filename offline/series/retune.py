@@ -38,13 +38,18 @@ def retune(version: models.Version, settings: TrainSettings) -> tuple[int, list[
             f"{folder}: this model judges rows one by one; train it again with the new costs"
         )
     trace, usual, description = _unpack(version.path / STORED)
-    if FAULT not in trace.label and not settings.false_alarms:
+    if FAULT not in trace.label and settings.false_alarms == version.details["settings"]["false_alarms"]:
         raise PlantwatchError(
-            f"{folder}: this model had no labelled faults, so costs do not apply; use --false-alarms"
+            f"{folder}: without labelled faults only a new budget changes this model; use --false-alarms"
         )
     tuned = tune(trace, usual, model.schema.period, settings)
     estimate, verdict = describe_alarm(tuned, trace, model.schema.period, settings)
-    changed = {"settings": settings, "estimate": estimate, "summary": [*description, *verdict]}
+    changed = {
+        "settings": settings,
+        "estimate": estimate,
+        "summary": [*description, *verdict],
+        "tuned_from": version.number,
+    }
     written = models.MANIFEST, models.ARRAYS
     files = {path.name: path.read_bytes() for path in version.path.iterdir() if path.name not in written}
     files[models.REPORT] = _with_notice(files[models.REPORT].decode(), verdict).encode()

@@ -7,8 +7,8 @@ from monitor.core.series.normal import NormalModel
 from monitor.core.series.residuals import RELATION
 from monitor.settings import TrainSettings
 from monitor.units import DAY, format_duration
-from offline.series.outcome import Costs, Outcome, runs
-from offline.series.tuning import DEFAULT_BUDGET, FEW_FAULTS, Trace, Tuned, truth
+from offline.series.outcome import UNKNOWN, Costs, Outcome, runs
+from offline.series.tuning import DEFAULT_BUDGET, FEW_FAULTS, MOST_TIME, Trace, Tuned, truth
 from offline.trained import Estimate
 
 NAMED = 5
@@ -72,8 +72,9 @@ def describe_alarm(
             f"and {estimate.always_alarm:,.1f} for always alarming.",
         ]
     else:
-        lines.append(f"On held-out records it raised {nuisance}")
-    return estimate, lines + _cautions(outcome, settings)
+        apart = ", leaving out those that look faulty," if UNKNOWN in trace.label else ""
+        lines.append(f"On held-out records{apart} it raised {nuisance}")
+    return estimate, lines + (estimate.doubts() if estimate else []) + _cautions(outcome, settings)
 
 
 def _cautions(outcome: Outcome, settings: TrainSettings) -> list[str]:
@@ -82,6 +83,11 @@ def _cautions(outcome: Outcome, settings: TrainSettings) -> list[str]:
         lines.append(
             f"That is too short a time to confirm the budget of {budget:.3g} a day, so the threshold is "
             "extrapolated. Train again when there is more history."
+        )
+    if budget and outcome.time_in_alarm > 2 * MOST_TIME:
+        lines.append(
+            "That is over the budget, as one long spell was unlike the rest and may be a fault. "
+            "If it was normal, train on more history that holds such running."
         )
     if not budget and outcome.false_alarms_per_day > FLOOD:
         lines.append(

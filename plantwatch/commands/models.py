@@ -50,6 +50,8 @@ def _describe(folder: Path, number: int) -> str:
     except PlantwatchError as error:
         return f"unusable: {error}"
     when, details = format_time(int(version.trained_at) * 1_000_000), version.details
+    if parent := details.get("tuned_from"):
+        when += f"  Tuned from version {parent}."
     if retraining := details.get("retraining"):
         return f"{when}  Retrained from version {retraining['parent']}. {retraining['summary']}"
     threshold = f"Threshold {version.model.policy.threshold:.3g}."  # What tells tuned versions apart.

@@ -52,6 +52,16 @@ def test_the_command_counts_the_alarms_that_score_writes(acid_model, tmp_path):
     assert dict(describe(figures))["Faults caught"] == f"{figures['caught']} of 10"
 
 
+def test_figures_on_the_training_file_are_said_to_flatter(tmp_path):
+    seen, unseen = tmp_path / "seen.csv", tmp_path / "unseen.csv"
+    for seed, path in enumerate((seen, unseen)):
+        simulate.acid(400, seed).to_csv(path, index=False)
+    plantwatch.train(seen, tmp_path / "model", label="fault")
+    version = load_version(tmp_path / "model")
+    assert "flatter" in evaluate_files(version, [seen], ReadSettings())["reading"][-1]
+    assert "flatter" not in evaluate_files(version, [unseen], ReadSettings())["reading"][-1]
+
+
 def test_a_label_free_model_is_judged_once_faults_are_named(label_free_model):
     version, frame = load_version(label_free_model), simulate.acid(seed=1, period=1)
     unjudged = evaluate_files(version, [frame], ReadSettings())

@@ -58,7 +58,9 @@ def test_the_estimate_is_the_cost_of_the_held_out_alarms(classified):
 
 def test_labels_that_mean_nothing_promise_nothing():
     frame = acid(4000, faults=[]).assign(fault=(np.arange(4000) % 200 >= 180).astype(int))
-    estimate = Plant(frame, label="fault", cost_miss=1).trained.estimate
+    plant = Plant(frame, label="fault", cost_miss=1)
+    estimate = plant.trained.estimate
+    assert "no better than never alarming" in plant.said
     assert estimate.cost > 0.9 * estimate.never_alarm
 
 
@@ -123,6 +125,7 @@ def test_tune_adds_a_version_with_the_same_detector(tmp_path):
     first, second, third = (load_version(tmp_path, number) for number in (1, 2, 3))
     assert first.model.detector_key == third.model.detector_key
     assert first.model.policy.threshold < second.model.policy.threshold <= third.model.policy.threshold
+    assert third.details["tuned_from"] == 2
     assert third.details["settings"]["cost_false_alarm"] == 200
     assert plantwatch.load(tmp_path).report.read_text().count("Tuned after training") == 1
 

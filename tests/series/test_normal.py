@@ -47,6 +47,13 @@ def test_a_new_production_rate_at_the_right_ratios_is_quiet(flows, rate):
     assert flows.score(frame)["alarm"][195:].sum() <= 4
 
 
+def test_a_unit_in_the_name_is_not_said_twice():
+    frame = pd.DataFrame(
+        {"heat [K]": np.random.default_rng(0).normal(size=500) + 50 * (np.arange(500) > 450)}
+    )
+    assert Plant(frame[:400]).score(frame)["reason"].iloc[-1].count("K") == 1
+
+
 def test_flows_that_all_stop_are_an_alarm(flows):
     frame = acid(300, 4, faults=[])
     frame.loc[200:, list(simulate.FLOWS)] = 0
@@ -68,6 +75,7 @@ def test_a_sustained_fault_is_never_learned_and_its_alarm_clears_promptly(flows)
 def test_unlabelled_faults_in_the_history_do_not_make_it_deaf():
     plant = Plant(acid())
     assert "look like unlabelled faults" in plant.said
+    assert "leaving out those that look faulty" in plant.said
     assert_catches_ratio_faults(plant)
 
 

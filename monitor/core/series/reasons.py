@@ -36,7 +36,7 @@ class Reasons:
         return reasons.tolist()
 
     def _describe(self, residual: int, signal: int, *facts: np.ndarray) -> list[str]:
-        model, name, unit = self._normal, self._signals[signal].name, self._unit(signal)
+        model, name, unit = self._normal, self._signals[signal].name, self._signals[signal].suffix
         kind, column, shown = (
             model.residuals.kind[residual],
             model.residuals.column[residual],
@@ -69,7 +69,7 @@ class Reasons:
         return [describe(*row) for row in zip(*(fact.tolist() for fact in facts), strict=True)]
 
     def _as_before(self, signal: int, values: np.ndarray, baseline: float) -> str:
-        value, unit = values.item(signal), self._unit(signal)
+        value, unit = values.item(signal), self._signals[signal].suffix
         digits = _digits(abs(value - baseline), 1000 * value)
         reading = f"{self._signals[signal].name} {value:.{digits}f}{unit}"
         return f"{reading}, usually {baseline:.{digits}f}{unit}: this resembles earlier faults"
@@ -94,13 +94,10 @@ class Reasons:
         return sorted(np.flatnonzero(layout.group == extra).tolist(), key=lambda at: -layout.typical[at])
 
     def _past(self, limit: Limit, value: float) -> str:
-        unit = self._unit(limit.column) if limit.denominator is None else ""
+        unit = self._signals[limit.column].suffix if limit.denominator is None else ""
         low = limit.below is not None and value < limit.below
         side, edge = ("below", limit.below) if low else ("above", limit.above)
         return f"{limit.name} {value:.6g}{unit}, {side} its alarm limit of {edge:g}{unit}"
-
-    def _unit(self, signal: int) -> str:
-        return f" {self._signals[signal].unit}".rstrip()
 
 
 def _digits(half: float, value: float) -> int:
