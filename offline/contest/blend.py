@@ -11,7 +11,7 @@ from offline.contest.rows import Fold, balanced_sample
 
 MOST_ROWS = 60_000
 # With a few dozen faults, free weights fit noise. These pull them towards equal shares of a usual total.
-TOWARDS_EQUAL = 2.0
+TOWARDS_EQUAL = 1.0
 TOWARDS_TOTAL = 1.0
 USUAL_SPREAD = 2.0  # of log odds
 LEAST_SPREAD = 0.5  # A candidate that learned next to nothing must not have its noise magnified.

@@ -99,9 +99,7 @@ METHODS = {
 UNSAMPLED = Candidate("logistic", _logistic, 20_000, views.bent)
 SAMPLED = UNSAMPLED._replace(name="kmeans-smote-lof+logistic", sampler="kmeans-smote-lof")
 LIGHT_FIELD = (
-    Candidate(
-        "boosting", lambda seed, rows: _boosting(seed, rows=0), 100_000, views.bent
-    ),  # always the small one
+    Candidate("boosting", lambda seed, rows: _boosting(seed, rows=0), 100_000, views.bent),  # the small one
     SAMPLED,
     Candidate("focal", _focal, 30_000, views.narrowed),
     UNSAMPLED,
@@ -109,6 +107,7 @@ LIGHT_FIELD = (
 FIELD = (
     Candidate("rotated extra trees", _extra_trees, 25_000, views.rotated),
     Candidate("kernel logistic", lambda seed, rows: KernelLogistic(seed), 15_000, views.stretched),
+    Candidate("weighted svm", lambda seed, rows: SVC(class_weight="balanced"), 2500, views.whitened),
     Candidate("boosting", _boosting, 100_000, views.paired),
     SAMPLED,
     Candidate("focal", _focal, 30_000, views.whitened),
