@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -61,6 +62,7 @@ def mqtt2prometheus(broker: Broker) -> Iterator[Subscriber]:
 @contextmanager
 def _exporter(command: list[Any], port: int) -> Iterator[Subscriber]:
     def done() -> float:
+        time.sleep(0.1)  # Frequent scrapes would slow it down.
         with urlopen(f"http://127.0.0.1:{port}/metrics") as answer:
             counts = re.findall(rb"^received_messages(?:_total)?(?:{.*})? (.+)$", answer.read(), re.MULTILINE)
         return sum(map(float, counts))

@@ -9,6 +9,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import psutil
 import trustme
 
 from benchmarks.serving import load, subscribers
@@ -16,7 +17,7 @@ from benchmarks.serving.subscribers import Subscriber
 from tests.support.programs import Broker, free_port, wait_until
 
 REPEATS = 3
-ROWS = 3000  # for each of 100 assets
+ROWS = 4000  # for each of 100 assets
 WARM_UP = 0.1  # the share of a run that is not timed
 # Separate readings leave each asset's last seconds waiting for late ones, so the clock stops a little early.
 TIMED_THROUGH = 0.99
@@ -34,6 +35,7 @@ class Result(NamedTuple):
     records_per_second: float
     cpu_per_record: float
     memory: int
+    broker_busy: float  # as a share of one core, which is all that Mosquitto can use
 
 
 def run(case: Case, *, backlog: bool) -> Result:
@@ -54,14 +56,14 @@ def run(case: Case, *, backlog: bool) -> Result:
             process.suspend()
             publisher.send(case.packets[split:])
             process.resume()
-        began = time.perf_counter()
+        began, mosquitto = time.perf_counter(), psutil.Process(broker.process.pid)
+        mosquitto.cpu_percent()
         if not backlog:
             publisher.send(case.packets[split:])
         count = wait_until(lambda: (now := done()) >= case.records * TIMED_THROUGH and now) - before
         elapsed = time.perf_counter() - began
-        return Result(
-            count / elapsed, (sum(process.cpu_times()[:2]) - cpu) / count, process.memory_info().rss
-        )
+        cpu = sum(process.cpu_times()[:2]) - cpu
+        return Result(count / elapsed, cpu / count, process.memory_info().rss, mosquitto.cpu_percent() / 100)
 
 
 def tls_listener(folder: Path) -> tuple[str, dict[str, str]]:
@@ -102,8 +104,8 @@ def cases(folder: Path) -> list[Case]:
 
 
 def main() -> None:
-    print("| Subscriber | Backlog, messages/s | Live, messages/s | Backlog, records/s | CPU µs/record | MB |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Subscriber | Backlog, messages/s | Records/s | CPU µs/record | MB ", end="")
+    print("| Live, messages/s | Broker busy |\n|---|" + "--:|" * 6)
     with load.workplace() as folder:
         for case in cases(folder):
             backlog, live = (
@@ -111,13 +113,14 @@ def main() -> None:
                 for queued in (True, False)
             )
             each = len(case.packets) / case.records
-            rates = (
-                backlog.records_per_second * each,
-                live.records_per_second * each,
-                backlog.records_per_second,
+            cells = (
+                f"{round(backlog.records_per_second * each, -2):,.0f}",
+                f"{round(backlog.records_per_second, -2):,.0f}",
+                f"{backlog.cpu_per_record * 1e6:.1f}",
+                f"{backlog.memory / 1e6:.0f}",
+                f"{round(live.records_per_second * each, -2):,.0f}",
+                f"{live.broker_busy:.0%}",
             )
-            cells = [f"{round(rate, -2):,.0f}" for rate in rates]
-            cells += [f"{backlog.cpu_per_record * 1e6:.1f}", f"{backlog.memory / 1e6:.0f}"]
             print(f"| {case.name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -23,6 +23,9 @@ from monitor.settings import BrokerSettings
 log = logging.getLogger(__name__)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0  # between connection attempts; the broker's queue grows meanwhile
 RETRY_REFUSED = 30.0  # seconds until a refused subscription or event is offered again
+GATHER = 0.008  # seconds
+_COMMIT_COST = 100  # in messages
+_NARROWEST_WINDOW = 10  # unacknowledged messages; no usual broker allows fewer
 
 
 class Connection:
@@ -48,8 +51,9 @@ class Connection:
         self._outbox = Outbox()
         self._link: Link | None = None
         self._attempt: Future[Link] | None = None
+        self._window = _NARROWEST_WINDOW  # the most messages that the broker has sent unacknowledged
         self._pause = _FIRST_PAUSE
-        self._next_attempt = self._next_retry = self._connected_at = 0.0
+        self._next_attempt = self._next_retry = self._connected_at = self._taken_at = 0.0
 
     @property
     def connected(self) -> bool:
@@ -63,7 +67,9 @@ class Connection:
     def receive(self, timeout: float) -> Delivery:
         """All that is waiting. Returns early, and maybe empty, when anything else has happened."""
         self._step(0 if self._link and len(self._link.reader) else timeout)
+        self._gather()
         if self._link and len(self._link.reader):
+            self._taken_at, self._window = time.monotonic(), max(self._window, len(self._link.reader))
             return self._link.reader.take(self.connections)
         return NO_MESSAGES
 
@@ -105,6 +111,20 @@ class Connection:
         if self._link:
             self._link.close()
         self._link = self._attempt = None
+
+    def _gather(self) -> None:
+        """Commits are dear, so a steady stream is taken only once in GATHER.
+
+        A delivery as large as any before goes at once, since the broker may be waiting for acknowledgements.
+        """
+        while self._link and len(self._link.reader) and not self._link.socket.full:
+            room, left = self._window - len(self._link.reader), self._taken_at + GATHER - time.monotonic()
+            if room <= 0 or left <= 0:
+                return
+            if room > _COMMIT_COST:
+                time.sleep(left)  # Waking for each message would cost more than it saves.
+                left = 0
+            self._step(left)
 
     def _step(self, timeout: float) -> None:
         if not (link := self._link):
@@ -151,6 +171,7 @@ class Connection:
         self.connections += 1
         self._connected_at = time.monotonic()
         self._next_retry = self._connected_at + RETRY_REFUSED
+        self._window = _NARROWEST_WINDOW
         self._requests.clear()
         self._refused.clear()
         link.client.on_subscribe, link.client.on_unsubscribe = self._on_subscribe, self._on_unsubscribe

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import repeat
-from operator import floordiv, itemgetter, sub
+from operator import itemgetter, sub
 from typing import Any
 
 import numpy as np
@@ -57,11 +57,17 @@ def _iso_times(texts: list[str], zone: tzinfo, now: int) -> np.ndarray:
     else:
         origin = EPOCH
     try:
-        spans = map(floordiv, map(sub, moments, repeat(origin)), repeat(_MICROSECOND))
-        times = np.fromiter(spans, np.int64, len(moments))
+        spans = map(timedelta.total_seconds, map(sub, moments, repeat(origin)))
+        times = _microseconds(np.fromiter(spans, float, len(moments)))
     except TypeError:
         times = np.array([_moment(moment, zone, now) for moment in moments], np.int64)
     return np.where(times < 0, BAD_TIME, times)
+
+
+def _microseconds(seconds: np.ndarray) -> np.ndarray:
+    """Exact until the year 2242, if the whole seconds are scaled apart from the rest."""
+    rest, whole = np.modf(seconds)
+    return whole.astype(np.int64) * SECOND + np.rint(rest * SECOND).astype(np.int64)
 
 
 def _moment(moment: datetime, zone: tzinfo, now: int) -> int:

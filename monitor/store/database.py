@@ -22,6 +22,8 @@ def connect(state: Path, create: bool = False) -> sqlite3.Connection:
         connection.execute("PRAGMA journal_mode = WAL")
         # An acknowledged message must survive a power cut too.
         connection.execute("PRAGMA synchronous = FULL")
+        # Some builds overwrite every freed page, which doubles the writing of engine state.
+        connection.execute("PRAGMA secure_delete = FAST")
         _migrate(connection, path)
     except (OSError, sqlite3.Error) as error:
         raise PlantwatchError(f"{path}: cannot open the database ({error})") from error

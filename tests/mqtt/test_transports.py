@@ -166,15 +166,19 @@ def old_broker(refusal, suback=1):
     """Speaks only MQTT 3.1.1, and only as far as subscribing."""
 
     def answer():
-        while True:
-            with listener.accept()[0] as peer, suppress(ConnectionError):
-                if b"MQTT\x05" in peer.recv(1000):
-                    peer.sendall(refusal)
-                    continue
-                peer.sendall(packet(0x20, b"\0\0"))
-                while request := peer.recv(1000):
-                    if request[0] == 0x82:
-                        peer.sendall(packet(0x90, request[2:4] + bytes([suback])))
+        with suppress(OSError):  # The listener closes when the test ends.
+            while True:
+                talk(listener.accept()[0])
+
+    def talk(peer):
+        with peer, suppress(ConnectionError):
+            if b"MQTT\x05" in peer.recv(1000):
+                peer.sendall(refusal)
+                return
+            peer.sendall(packet(0x20, b"\0\0"))
+            while request := peer.recv(1000):
+                if request[0] == 0x82:
+                    peer.sendall(packet(0x90, request[2:4] + bytes([suback])))
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=answer, daemon=True).start()
