@@ -18,30 +18,21 @@ from offline.history import FAULT, NORMAL, UNKNOWN, History, Layout, Source, rea
 from offline.metrics import Confusion, confusion
 from offline.scoring import backtest
 from offline.sensitivity import STEP_ROWS
-from offline.series.outcome import Costs, Outcome, Truth
+from offline.series.outcome import Costs, Coverage, Outcome, Truth
 
 ROW_MEASURES = ("accuracy", "precision", "recall", "false_alarm_rate", "f1", "g_mean")
 
 
 @dataclass(frozen=True)
-class Performance:
+class Performance(Coverage):
     """A fault is a run of records in a series, and otherwise one row."""
 
-    covered: np.ndarray  # per fault: the share of it spent in alarm
     false_alarms: int
     cost: float
     never_alarm: float
     always_alarm: float
     rows: Confusion  # counted row by row, with no point adjustment
     series: Outcome | None
-
-    @property
-    def faults(self) -> int:
-        return len(self.covered)
-
-    @property
-    def caught(self) -> int:
-        return int(np.count_nonzero(self.covered))
 
 
 def judged_labels(history: History) -> np.ndarray:

@@ -32,10 +32,22 @@ def runs(stretch: np.ndarray, flag: np.ndarray) -> Runs:
     return Runs(rows[first], rows[np.roll(first, -1)] + 1)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    fault_rows: Runs
+@dataclass(frozen=True)
+class Coverage:
     covered: np.ndarray  # per fault: the share of it spent in alarm
+
+    @property
+    def faults(self) -> int:
+        return len(self.covered)
+
+    @property
+    def caught(self) -> int:
+        return int(np.count_nonzero(self.covered))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Coverage):
+    fault_rows: Runs
     delays: np.ndarray  # per fault: seconds until it was first in alarm, NaN if it never was
     raises: int
     false_alarms: int  # raises that met normal time and no fault
@@ -45,14 +57,6 @@ class Outcome:
     cost: float
     never_alarm: float  # the cost of never alarming
     always_alarm: float
-
-    @property
-    def faults(self) -> int:
-        return len(self.covered)
-
-    @property
-    def caught(self) -> int:
-        return int(np.count_nonzero(self.covered))
 
     @property
     def median_delay(self) -> float | None:
@@ -112,6 +116,6 @@ def judge(records: Records, labels: np.ndarray, alarm: np.ndarray, period: float
     """Each fault costs a miss times the share of it spent without an alarm.
 
     Each raise but the one that first covers a fault costs a false alarm, and so does each typical
-    fault's length of normal time spent in alarm. So neither silence, chatter nor an alarm left on can win.
+    fault's length of normal time spent in alarm. So silence, chatter and an alarm left on all cost.
     """
     return Truth(records, labels, period).judge(alarm, costs)
