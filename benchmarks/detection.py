@@ -7,6 +7,7 @@ Every method sets its own limit from its training rows, and counts are row by ro
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -172,8 +173,16 @@ def skab(folder: Path) -> None:
     frames = [pd.read_csv(path, sep=";").drop(columns="changepoint").rename(columns=names) for path in paths]
     results = contest(Task([frame[:400]], [frame]) for frame in frames)
     table("SKAB, no labels, 34 faults", results, lambda frames: by_row(frames, skip=400))
-    folds = (Task([f for at, f in enumerate(frames) if at % 3 != k], frames[k::3], 1.0) for k in range(3))
-    table("SKAB, with labels, 34 faults", contest(folds), by_row)
+
+    def folds(order: np.ndarray) -> Iterator[Task]:
+        for held_out in (order % 3 == k for k in range(3)):
+            yield Task(list(compress(frames, ~held_out)), list(compress(frames, held_out)), 1.0)
+
+    results = contest(folds(np.arange(len(frames))))
+    for seed in (1, 2):
+        shuffled = folds(np.random.default_rng(seed).permutation(len(frames)))
+        results[f"plantwatch, shuffled split {seed}"] = contest(shuffled)["plantwatch"]
+    table("SKAB, with labels, 34 faults", results, by_row)
 
 
 def flows(labelled: bool) -> None:

@@ -28,7 +28,7 @@ class Case(NamedTuple):
     start: Callable[[Broker], AbstractContextManager[Subscriber]]
     packets: list[bytes]
     records: int
-    listener: str = ""
+    broker_lines: str = ""
 
 
 class Result(NamedTuple):
@@ -43,7 +43,7 @@ def run(case: Case, *, backlog: bool) -> Result:
     split = round(len(case.packets) * WARM_UP)
     with (
         TemporaryDirectory() as folder,
-        Broker(folder, f"{load.WIDE_WINDOW}\n{case.listener}") as broker,
+        Broker(folder, f"{load.WIDE_WINDOW}\n{case.broker_lines}") as broker,
         case.start(broker) as (process, done),
         closing(load.Publisher(broker.port)) as publisher,
     ):
@@ -87,6 +87,7 @@ def cases(folder: Path) -> list[Case]:
         for shape in (load.one_signal_each, load.fifty_records_each, load.sparkplug)
     )
     crowd = load.frames(load.one_record_each(load.flows(10_000, ROWS // 100)))
+    old_protocol, narrow = partial(serve, protocol="3.1.1"), "max_inflight_messages 20"
     few = count // 15  # The slow peers get a shorter run of the same messages.
     return [
         Case("paho + scikit-learn", partial(subscribers.paho, library="sklearn"), plain[:few], few),
@@ -100,6 +101,7 @@ def cases(folder: Path) -> list[Case]:
         Case("plantwatch, 50 records a message", serve, batches, count),
         Case("plantwatch, Sparkplug B", partial(serve, topic="spBv1.0/plant/+/{asset}"), sparkplug, count),
         Case("plantwatch, 10,000 assets", serve, crowd, count),
+        Case("plantwatch, MQTT 3.1.1, window of 20", old_protocol, plain[:few], few, narrow),
     ]
 
 
