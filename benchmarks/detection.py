@@ -173,6 +173,11 @@ def skab(folder: Path) -> None:
     frames = [pd.read_csv(path, sep=";").drop(columns="changepoint").rename(columns=names) for path in paths]
     results = contest(Task([frame[:400]], [frame]) for frame in frames)
     table("SKAB, no labels, 34 faults", results, lambda frames: by_row(frames, skip=400))
+    quiet = (
+        pd.read_csv(next(folder.glob("*/anomaly-free.csv")), sep=";").rename(columns=names).assign(fault=0)
+    )
+    half = len(quiet) // 2
+    table("SKAB's fault-free run, second half", contest([Task([quiet[:half]], [quiet[half:]])]), by_row)
 
     def folds(order: np.ndarray) -> Iterator[Task]:
         for held_out in (order % 3 == k for k in range(3)):

@@ -125,16 +125,20 @@ def reading(folder: Path, rows: int) -> None:
 
 
 def scoring(folder: Path, rows: int) -> None:
-    model, out = folder / "model", folder / "out.csv"
-    plantwatch.train(simulate.acid(period=1), model, label="fault")
-    lines = []
-    for count in (rows // 10, rows, 4 * rows):
-        path, repeats = save(flows(count), folder / "wide.csv"), 1 + (count <= rows)
-        ours = command("score", model, path, "--out", out, repeats=repeats)
-        work = f"pandas.read_csv({str(path)!r}, parse_dates=['time']).to_csv({str(out)!r}, index=False)"
+    plantwatch.train(simulate.acid(period=1), folder / "flows", label="fault")
+    plantwatch.train(simulate.shifts(), folder / "shifts", label="incident")
+    path, out, lines = folder / "wide.csv", folder / "out.csv", []
+    for kind, count in ("flows", rows // 10), ("flows", rows), ("flows", 4 * rows), ("shifts", rows):
+        if kind == "flows":
+            save(flows(count), path)
+        else:
+            simulate.shifts(count, seed=1).to_csv(path, index=False)
+        dates, repeats = ["time"] if kind == "flows" else [], 1 + (count <= rows)
+        ours = command("score", folder / kind, path, "--out", out, repeats=repeats)
+        work = f"pandas.read_csv({str(path)!r}, parse_dates={dates}).to_csv({str(out)!r}, index=False)"
         theirs = measure("import pandas", work, repeats)
         figures = f"{ours.whole:.2f}", f"{theirs.whole:.2f}", f"{ours.whole / theirs.whole:.2f}"
-        lines.append([f"{count:,}", *figures, f"{ours.megabytes:,.0f}", f"{theirs.megabytes:,.0f}"])
+        lines.append([f"{count:,} {kind}", *figures, f"{ours.megabytes:,.0f}", f"{theirs.megabytes:,.0f}"])
     header = [
         "Rows",
         "`score` (s)",
