@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 
 from monitor.core.batches import STATE_NAMES, Scored
-from monitor.core.model import Model
 from monitor.errors import PlantwatchError
 from monitor.models import Version
 from monitor.settings import ReadSettings, TrainSettings
@@ -17,7 +16,6 @@ from monitor.units import format_duration
 from offline.history import FAULT, NORMAL, UNKNOWN, History, Layout, Source, read_history
 from offline.metrics import Confusion, confusion
 from offline.scoring import backtest
-from offline.sensitivity import STEP_ROWS
 from offline.series.outcome import Costs, Coverage, Outcome, Truth
 
 ROW_MEASURES = ("accuracy", "precision", "recall", "false_alarm_rate", "f1", "g_mean")
@@ -119,12 +117,6 @@ def evaluate(history: History, scored: Scored, settings: TrainSettings) -> dict[
 
 def summarise(result: Performance) -> dict[str, float]:
     return {name: getattr(result, name) for name in ("faults", "caught", "false_alarms", "cost")}
-
-
-def for_step_trials(model: Model) -> Model:
-    """A long on-delay would outlast a simulated step, though a real fault would go on until it had passed."""
-    on_delay = min(model.policy.on_delay, STEP_ROWS // 3)
-    return msgspec.structs.replace(model, policy=msgspec.structs.replace(model.policy, on_delay=on_delay))
 
 
 def ranking(labels: np.ndarray, score: np.ndarray) -> dict[str, float | None]:

@@ -6,6 +6,7 @@ It needs no labels, so it also tells a model that is quiet from one that is deaf
 from collections.abc import Iterable
 
 import numpy as np
+from msgspec.structs import replace
 
 from monitor.core.alarm import MEMORY_SIZE, apply_policy
 from monitor.core.batches import Records, State, take
@@ -39,6 +40,9 @@ def steppable(records: Records, trials: np.ndarray, model: Model) -> list[int]:
 
 def smallest_steps(model: Model, records: Records, trials: np.ndarray, signals: Iterable[int]) -> np.ndarray:
     """Per signal, the smallest step, up or down, that alarms within STEP_ROWS in most trials, or infinity."""
+    # A long on-delay would outlast a simulated step, though a real fault would go on until it had passed.
+    on_delay = min(model.policy.on_delay, STEP_ROWS // 3)
+    model = replace(model, policy=replace(model.policy, on_delay=on_delay))
     count = len(trials)
     detector_memory = np.zeros((count, model.detector.memory_size))
     alarm_memory = np.zeros((count, MEMORY_SIZE), np.int64)

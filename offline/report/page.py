@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from monitor.settings import TrainSettings
 from monitor.units import format_duration
 from offline import sensitivity
-from offline.evaluate import Performance, Referee, for_step_trials
+from offline.evaluate import Performance, Referee
 from offline.history import NORMAL, History
 from offline.metrics import break_even, confusion
 from offline.report import drawing
@@ -99,7 +99,7 @@ def _steps(trained: Trained, history: History, referee: Referee, ranked: list[in
     trials = sensitivity.pick_trials(records, normal & ~trained.held_out.alarm)
     able = set(sensitivity.steppable(records, trials, trained.model))
     signals = sorted([at for at in ranked if at in able][:STEPPED_SIGNALS])
-    by_model = sensitivity.smallest_steps(for_step_trials(trained.model), records, trials, signals)
+    by_model = sensitivity.smallest_steps(trained.model, records, trials, signals)
     usual = fit_limits(history, referee.labels, np.flatnonzero(normal), TrainSettings())
     steps = []
     for at, size in zip(signals, by_model, strict=True):

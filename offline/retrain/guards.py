@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.settings import TrainSettings
 from offline import sensitivity
-from offline.evaluate import Referee, for_step_trials, judged_labels
+from offline.evaluate import Referee, judged_labels
 from offline.history import FAULT, NORMAL
 from offline.retrain.evidence import Entrant
 from offline.retrain.recipe import Change
@@ -58,18 +58,17 @@ def smallest_steps(
     quiet = (judged_labels(history) == NORMAL) & ~current.on_history.alarm
     old = sensitivity.pick_trials(history.records, quiet)
     signals = _most_changed(current, old, live.records.values[vouched])
-    holder, rival = for_step_trials(current.model), for_step_trials(challenger.model)
-    before = sensitivity.smallest_steps(holder, history.records, old, signals)
+    before = sensitivity.smallest_steps(current.model, history.records, old, signals)
     after = np.zeros(len(signals))
     if challenger.history is history:  # Otherwise it has given up the old recipe.
-        after = sensitivity.smallest_steps(rival, history.records, old, signals)
+        after = sensitivity.smallest_steps(challenger.model, history.records, old, signals)
     if change:
         # The same trials at the new recipe compare more exactly than other records at other loads.
-        on_new = sensitivity.smallest_steps(rival, change.apply(history).records, old, signals)
+        on_new = sensitivity.smallest_steps(challenger.model, change.apply(history).records, old, signals)
         after = np.maximum(after, on_new / np.array(change.gain)[signals])
     elif len(new := sensitivity.pick_trials(live.records, vouched & ~challenger.on_live.alarm)):
         moving = np.isin(signals, sensitivity.steppable(live.records, new, challenger.model))
-        on_new = sensitivity.smallest_steps(rival, live.records, new, signals[moving])
+        on_new = sensitivity.smallest_steps(challenger.model, live.records, new, signals[moving])
         after[moving] = np.maximum(after[moving], on_new)
     names = history.schema.names
     return [Step(names[at], float(a), float(b)) for at, a, b in zip(signals, before, after, strict=True)]
