@@ -21,6 +21,7 @@ from sklearn.metrics import confusion_matrix, make_scorer
 from sklearn.model_selection import KFold, TunedThresholdClassifierCV
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
+from benchmarks.tables import print_table
 from monitor.settings import ReadSettings, TrainSettings
 from monitor.units import DAY
 from offline import simulate
@@ -153,10 +154,8 @@ def by_row(frames: Frames, skip: int = 0) -> dict[str, Any]:
 
 
 def table(title: str, results: dict[str, Frames], measure: Callable[[Frames], dict[str, Any]]) -> None:
-    rows = [{"Method": name, **measure(frames)} for name, frames in results.items()]
-    print(f"\n### {title}\n")
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print(f"\n### {title}")
+    print_table(pd.DataFrame(map(measure, results.values()), pd.Index(results, name="Method")))
 
 
 def tennessee_eastman(folder: Path) -> None:
