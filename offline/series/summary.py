@@ -86,8 +86,8 @@ def _cautions(outcome: Outcome, settings: TrainSettings) -> list[str]:
         )
     if budget and outcome.time_in_alarm > 2 * MOST_TIME:
         lines.append(
-            "That is over the budget, as one long spell was unlike the rest and may be a fault. "
-            "If it was normal, train on more history that holds such running."
+            f"That is more than the budget's {MOST_TIME:.0%} of normal time. If the report shows a long "
+            "spell in alarm that was normal running, train on more history that holds such running."
         )
     if not budget and outcome.false_alarms_per_day > FLOOD:
         lines.append(
